@@ -1,0 +1,1 @@
+//! The command line. With `lsp`, the only code that touches files, clocks or the terminal.

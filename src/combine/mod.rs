@@ -1,0 +1,1 @@
+//! Runs combine rules on the pure values of a function.

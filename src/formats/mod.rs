@@ -1,0 +1,1 @@
+//! Dumps as text: readers make [`crate::ir`] from it, and writers splice edits back into it.

@@ -1,0 +1,14 @@
+//! One representation for every kind of dump.
+//!
+//! It has two views. A [`Function`] lists instructions in order, with their places in the text.
+//! A [`Graph`] holds only the pure values of a function in SSA form, for the combiner.
+
+mod constant;
+mod function;
+mod graph;
+mod types;
+
+pub use constant::{Constant, Lane};
+pub use function::*;
+pub use graph::*;
+pub use types::{Element, Lanes, Type};

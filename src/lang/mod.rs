@@ -1,0 +1,5 @@
+//! The `.rules` language: from text to a checked [`RuleSet`].
+
+mod model;
+
+pub use model::*;

@@ -1,0 +1,84 @@
+//! The two sides of a rule.
+
+use crate::float::Flags;
+use crate::ir::OpId;
+use crate::source::{Span, Symbol, index};
+
+use super::{Expr, Shape};
+
+index! {
+    /// A `$name` of one rule, cost or check.
+    pub VarId
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: Symbol,
+    pub span: Span,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    pub kind: PatternKind,
+    pub shape: Shape,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum PatternKind {
+    /// On the left, a variable that occurs twice matches one value twice.
+    Variable(VarId, Binds),
+    /// A number, in every lane. It has a value at a type only if the type holds it exactly.
+    Literal(Number),
+    /// `{...}`, on the right only. If it has no value, the rule does not fire.
+    Computed(Expr),
+    Apply(Application),
+}
+
+#[derive(Clone, Debug)]
+pub struct Application {
+    pub op: OpId,
+    /// Required on the left, added on the right.
+    pub flags: Flags,
+    /// One for each parameter of the operator.
+    pub operands: Vec<Pattern>,
+    /// `(...):$name`, on the left only.
+    pub name: Option<VarId>,
+}
+
+/// What a variable can match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binds {
+    Anything,
+    /// `imm:$k` or `fpimm:$k`: a constant whose value is known.
+    Literal,
+    /// `const:$k`: a literal or a symbolic constant.
+    Constant,
+}
+
+/// A number as written, before it has a type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Int(i64),
+    Real(f64),
+}
+
+impl Pattern {
+    pub fn application(&self) -> Option<&Application> {
+        match &self.kind {
+            PatternKind::Apply(application) => Some(application),
+            _ => None,
+        }
+    }
+
+    /// This pattern and all inside it, parents first and then left to right.
+    pub fn walk(&self) -> impl Iterator<Item = &Pattern> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
+            pending.extend(next.application().into_iter().flat_map(|a| a.operands.iter().rev()));
+            Some(next)
+        })
+    }
+}

@@ -1,0 +1,1 @@
+//! Passes over machine instructions in order: validation, repair, sinking and pairing.

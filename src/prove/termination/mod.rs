@@ -1,0 +1,1 @@
+//! Whether a greedy combiner stops, in whatever order it tries the rules.

@@ -1,0 +1,1 @@
+//! Tests that need LLVM 22 or the corpus. They fail when either is missing.
