@@ -6,9 +6,11 @@
 mod constant;
 mod function;
 mod graph;
+mod machine;
 mod types;
 
 pub use constant::{Constant, Lane};
 pub use function::*;
 pub use graph::*;
+pub use machine::*;
 pub use types::{Element, Lanes, Type};
