@@ -6,4 +6,4 @@ mod value;
 
 pub use env::{DenormalMode, DenormalSet, Denormals, Env, Flags, NszReading};
 pub use meaning::{Meaning, Sight};
-pub use value::{Float, Format};
+pub use value::{Class, Float, Format, Rounding};
