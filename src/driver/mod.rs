@@ -1,1 +1,9 @@
-//! The public API: picks the target, runs passes and inline tests, and vets rules.
+//! The public API: picks the target, and runs passes over dumps.
+//!
+//! Nothing here reads a file, prints or exits. Each command takes loaded text and returns data.
+
+mod input;
+mod target;
+
+pub use input::{Input, Opened};
+pub use target::{TargetChoice, Targets, target_help};

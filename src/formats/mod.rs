@@ -1,1 +1,53 @@
-//! Dumps as text: readers make [`crate::ir`] from it, and writers splice edits back into it.
+//! Text to [`ir`](crate::ir), and edits back into text.
+//!
+//! Opening a dump only finds its functions. Each is then read, and its edits turned into splices,
+//! on whichever thread works on it. Text that no splice covers is never looked at again, which is
+//! what makes every format lossless.
+
+mod detect;
+mod splice;
+
+pub use detect::DumpFormat;
+pub use splice::{Patch, Splice, Spliced};
+
+use crate::ir::{Edits, Function};
+use crate::source::{Diagnostic, FileId, Span};
+
+/// A file that holds functions, numbered from 0 in the order of the text.
+pub trait Dump: Sync {
+    fn function_count(&self) -> usize;
+
+    /// False if a glance at the text shows that the function has no floating-point values.
+    fn may_use_floats(&self, _index: usize) -> bool {
+        true
+    }
+
+    fn read(&self, index: usize) -> Result<Function, Diagnostic>;
+
+    /// Turns edits into changes of the text. `function` is what `read` gave for `index`.
+    fn write(&self, index: usize, function: &Function, edits: &Edits) -> Patch;
+}
+
+/// Finds the functions in `text`, which is the whole of `file`.
+pub fn open<'a>(
+    format: DumpFormat,
+    file: FileId,
+    text: &'a str,
+) -> Result<Box<dyn Dump + 'a>, Diagnostic> {
+    let _ = text;
+    match format {
+        DumpFormat::Ll => Err(unreadable(format, file)),
+
+        DumpFormat::Mir => Err(unreadable(format, file)),
+
+        DumpFormat::Dag => Err(unreadable(format, file)),
+
+        DumpFormat::Asm => Err(unreadable(format, file)),
+
+        DumpFormat::Expr => Err(unreadable(format, file)),
+    }
+}
+
+fn unreadable(format: DumpFormat, file: FileId) -> Diagnostic {
+    Diagnostic::error(Span::new(file, 0..0), format!("this command cannot read `{format}` input"))
+}

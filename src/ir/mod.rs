@@ -4,12 +4,14 @@
 //! A [`Graph`] holds only the pure values of a function in SSA form, for the combiner.
 
 mod constant;
+mod edit;
 mod function;
 mod graph;
 mod machine;
 mod types;
 
 pub use constant::{Constant, Lane};
+pub use edit::*;
 pub use function::*;
 pub use graph::*;
 pub use machine::*;

@@ -1,0 +1,83 @@
+//! The groups of options that commands share.
+
+use std::path::PathBuf;
+
+use super::{Stop, files};
+use crate::driver::{self, Targets};
+use crate::formats::DumpFormat;
+use crate::ir::TargetHint;
+use crate::lang::RuleSet;
+use crate::source::{Sources, Symbol};
+
+#[derive(Debug, clap::Args)]
+pub struct InputArgs {
+    /// The dump to read, or - for standard input
+    #[arg(default_value = "-", hide_default_value = true)]
+    pub file: PathBuf,
+
+    /// The kind of dump [default: told from its extension or its text]
+    #[arg(long, value_name = "KIND")]
+    pub format: Option<DumpFormat>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct OutputArgs {
+    /// Write to FILE, which is replaced only on success [default: standard output]
+    #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
+    pub output: PathBuf,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Target (for what the dump does not say)")]
+pub struct TargetArgs {
+    /// The target triple
+    #[arg(long, value_name = "TRIPLE")]
+    mtriple: Option<String>,
+
+    /// The cpu, which is enough to name the target; -mcpu=help lists them
+    #[arg(long, value_name = "CPU")]
+    mcpu: Option<String>,
+
+    /// Features to turn on or off
+    #[arg(long, value_name = "+A,-B", allow_hyphen_values = true)]
+    mattr: Vec<String>,
+}
+
+impl TargetArgs {
+    /// Checks the options against the rules, or answers `-mcpu=help`.
+    pub fn resolve<'a>(&self, rules: &'a RuleSet) -> Result<Targets<'a>, Stop> {
+        let triple = self.mtriple.as_ref().map(Symbol::from);
+        if self.mcpu.iter().chain(&self.mattr).any(|name| name == "help") {
+            files::print(driver::target_help(rules, triple)?)?;
+            return Err(Stop::Answered);
+        }
+        let cpu = self.mcpu.as_ref().map(Symbol::from);
+        let features = Some(self.mattr.join(",").into());
+        Ok(Targets::new(rules, &TargetHint { triple, cpu, features })?)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Rules")]
+pub struct RuleArgs {
+    /// Add the rules in FILE to the built-in library
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
+
+    /// Leave out the built-in library
+    #[arg(long)]
+    no_builtin_rules: bool,
+
+    /// Leave out the rule called NAME
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    disable_rule: Vec<String>,
+}
+
+impl RuleArgs {
+    pub fn load(&self, sources: &mut Sources) -> Result<RuleSet, Stop> {
+        for path in &self.rules {
+            files::read(path, sources)?;
+        }
+        Ok(RuleSet::default())
+    }
+}

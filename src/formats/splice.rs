@@ -1,0 +1,98 @@
+//! Changes to a text that leave the rest of it alone.
+
+use std::fmt;
+use std::ops::Range;
+
+use itertools::Itertools;
+
+/// Puts `text` in place of a range of bytes. Its `\n` become the line ends of the file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Splice {
+    pub range: Range<usize>,
+    pub text: String,
+}
+
+/// The changes that the edits of one function come to.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Patch {
+    /// In any order, and without overlap. Insertions at one offset keep their order.
+    pub splices: Vec<Splice>,
+    /// Made once however many functions ask for them, as declarations are.
+    pub shared: Vec<Splice>,
+}
+
+impl Patch {
+    pub fn replace(&mut self, range: Range<usize>, text: impl Into<String>) {
+        self.splices.push(Splice { range, text: text.into() });
+    }
+
+    pub fn insert(&mut self, offset: usize, text: impl Into<String>) {
+        self.replace(offset..offset, text);
+    }
+
+    pub fn remove(&mut self, range: Range<usize>) {
+        self.replace(range, String::new());
+    }
+}
+
+/// A text with patches applied. It is put together only as it is displayed.
+#[derive(Clone, Debug)]
+pub struct Spliced<'a> {
+    original: &'a str,
+    splices: Vec<Splice>,
+}
+
+impl<'a> Spliced<'a> {
+    pub fn new(original: &'a str, patches: impl IntoIterator<Item = Patch>) -> Self {
+        let (mut splices, mut shared) = (Vec::new(), Vec::new());
+        for patch in patches {
+            splices.extend(patch.splices);
+            shared.extend(patch.shared);
+        }
+        splices.extend(shared.into_iter().unique());
+        splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
+        debug_assert!(splices.is_sorted_by(|a, b| a.range.end <= b.range.start), "splices overlap");
+        if original.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r')) {
+            for splice in &mut splices {
+                splice.text = splice.text.replace("\r\n", "\n").replace('\n', "\r\n");
+            }
+        }
+        Spliced { original, splices }
+    }
+
+    pub fn original(&self) -> &'a str {
+        self.original
+    }
+
+    /// In the order of the text.
+    pub fn splices(&self) -> &[Splice] {
+        &self.splices
+    }
+}
+
+impl fmt::Display for Spliced<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut copied = 0;
+        for splice in &self.splices {
+            f.write_str(&self.original[copied..splice.range.start])?;
+            f.write_str(&splice.text)?;
+            copied = splice.range.end;
+        }
+        f.write_str(&self.original[copied..])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shared_splices_are_made_once_with_the_line_ends_of_the_file() {
+        let shared = vec![Splice { range: 6..6, text: "c\n".into() }];
+        let mut first = Patch { shared: shared.clone(), ..Patch::default() };
+        first.replace(3..4, "B");
+        first.insert(3, "x\n");
+        let second = Patch { shared, ..Patch::default() };
+        assert_eq!(Spliced::new("a\r\nb\r\n", [first, second]).to_string(), "a\r\nx\r\nB\r\nc\r\n");
+    }
+}

@@ -1,0 +1,139 @@
+//! Changes to a function, as passes return them and writers splice them into the text.
+//!
+//! Every id in an edit refers to the function as it was read. An instruction is removed, replaced
+//! or moved at most once. Its operands may be set if it stays or moves.
+
+use smallvec::SmallVec;
+
+use super::{BlockId, Constant, Function, InstId, OperandFlags, OperandKind, Type, VReg};
+use crate::float::Flags;
+use crate::source::{Span, Symbol};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Edits {
+    /// Instructions that go to one position stand there in this order.
+    pub list: Vec<Edit>,
+    /// Numbered after the function's own.
+    pub vregs: Vec<NewVReg>,
+}
+
+impl Edits {
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    pub fn push(&mut self, edit: Edit) {
+        self.list.push(edit);
+    }
+
+    pub fn new_vreg(&mut self, function: &Function, vreg: NewVReg) -> VReg {
+        self.vregs.push(vreg);
+        VReg::new(function.vregs.len() + self.vregs.len() - 1)
+    }
+
+    /// What is known of `vreg`, if these edits made it.
+    pub fn made(&self, function: &Function, vreg: VReg) -> Option<&NewVReg> {
+        self.vregs.get(vreg.index().checked_sub(function.vregs.len())?)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Edit {
+    Insert(Position, NewInst),
+    Replace(InstId, NewInst),
+    Remove(InstId),
+    Move(InstId, Position),
+    /// Changes the operand with this index in [`Function::operands_of`].
+    SetOperand(InstId, usize, NewOperand),
+    /// Adds a physical register to the live-ins of a block.
+    AddLiveIn(BlockId, Symbol),
+}
+
+/// A point between instructions. It stays where it is when the instruction that names it goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Position {
+    /// Ahead of the first instruction of the block, which may be empty.
+    Start(BlockId),
+    Before(InstId),
+    After(InstId),
+    /// Past the last instruction of the block, even if that is a terminator.
+    End(BlockId),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewInst {
+    pub opcode: Symbol,
+    pub flags: Flags,
+    /// Results first, then the rest in the order of the text.
+    pub operands: SmallVec<[NewOperand; 4]>,
+    /// The instruction that this one takes its debug location from.
+    pub origin: Option<InstId>,
+    /// The `!fpmath` to attach, as the dump writes it.
+    pub accuracy: Option<Symbol>,
+}
+
+impl NewInst {
+    /// An instruction with no flags that stands in for `origin`.
+    pub fn new(
+        opcode: Symbol,
+        operands: impl IntoIterator<Item = NewOperand>,
+        origin: impl Into<Option<InstId>>,
+    ) -> NewInst {
+        let (operands, origin) = (operands.into_iter().collect(), origin.into());
+        NewInst { opcode, flags: Flags::empty(), operands, origin, accuracy: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewOperand {
+    pub kind: NewOperandKind,
+    pub flags: OperandFlags,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum NewOperandKind {
+    Virtual(VReg),
+    Physical(Symbol),
+    Immediate(i64),
+    Constant(Type, Constant),
+    Block(BlockId),
+    /// The text of an operand of the input, which has this type.
+    Verbatim(Type, Span),
+    /// No value: what debug information reads once its value is gone.
+    Undefined,
+}
+
+impl NewOperand {
+    pub fn read(kind: NewOperandKind) -> NewOperand {
+        NewOperand { kind, flags: OperandFlags::empty() }
+    }
+
+    pub fn def(kind: NewOperandKind) -> NewOperand {
+        NewOperand { kind, flags: OperandFlags::DEF }
+    }
+
+    /// The operand with this index in [`Function::operands_of`], with its flags.
+    pub fn copy(function: &Function, inst: InstId, index: usize) -> NewOperand {
+        let operand = &function.operands_of(inst)[index];
+        let kind = match operand.kind {
+            OperandKind::Virtual(vreg) => NewOperandKind::Virtual(vreg),
+            OperandKind::Physical(name) => NewOperandKind::Physical(name),
+            OperandKind::Immediate(value) => NewOperandKind::Immediate(value),
+            OperandKind::Block(block) => NewOperandKind::Block(block),
+            OperandKind::Constant(ty, _) => NewOperandKind::Verbatim(ty, operand.span),
+            _ => NewOperandKind::Verbatim(Type::OPAQUE, operand.span),
+        };
+        NewOperand { kind, flags: operand.flags }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewVReg {
+    pub ty: Type,
+    /// The register class or bank.
+    pub class: Option<Symbol>,
+    /// Where registers have names, the new one is called after this one, as in `%x.neg`.
+    pub named_after: Option<VReg>,
+    /// What sets the name apart: `neg`.
+    pub role: Option<Symbol>,
+}
