@@ -97,6 +97,9 @@ pub enum NewOperandKind {
     Immediate(i64),
     Constant(Type, Constant),
     Block(BlockId),
+    /// The whole name, without its `@`.
+    Intrinsic(Symbol),
+    Predicate(Symbol),
     /// The text of an operand of the input, which has this type.
     Verbatim(Type, Span),
     /// No value: what debug information reads once its value is gone.
@@ -120,7 +123,9 @@ impl NewOperand {
             OperandKind::Physical(name) => NewOperandKind::Physical(name),
             OperandKind::Immediate(value) => NewOperandKind::Immediate(value),
             OperandKind::Block(block) => NewOperandKind::Block(block),
-            OperandKind::Constant(ty, _) => NewOperandKind::Verbatim(ty, operand.span),
+            OperandKind::Constant(ty, _) | OperandKind::Symbolic(ty) => {
+                NewOperandKind::Verbatim(ty, operand.span)
+            }
             _ => NewOperandKind::Verbatim(Type::OPAQUE, operand.span),
         };
         NewOperand { kind, flags: operand.flags }

@@ -145,12 +145,14 @@ pub struct Inst {
     pub traits: Traits,
     /// Its part of [`Machine::memory`].
     pub memory: Range<u32>,
+    /// Its `!fpmath`, as the dump writes it.
+    pub accuracy: Option<Symbol>,
 }
 
 impl Inst {
     pub fn new(opcode: Symbol, block: BlockId, operands: Range<u32>, span: Span) -> Inst {
         let (flags, traits) = (Flags::empty(), Traits::empty());
-        Inst { opcode, flags, block, operands, span, traits, memory: 0..0 }
+        Inst { opcode, flags, block, operands, span, traits, memory: 0..0, accuracy: None }
     }
 }
 
@@ -198,6 +200,8 @@ pub enum OperandKind {
     /// An immediate of MIR, which has no type.
     Immediate(i64),
     Constant(Type, ConstantId),
+    /// A constant whose value is not known, such as a constant expression of LLVM IR.
+    Symbolic(Type),
     Block(BlockId),
     /// `$noreg` or `_`.
     NoRegister,
@@ -205,7 +209,7 @@ pub enum OperandKind {
     Slot(SlotId),
     /// The `sub0` of `%subreg.sub0`.
     SubregisterIndex(Symbol),
-    /// The `llvm.x` of `intrinsic(@llvm.x)`.
+    /// The `llvm.x` of `intrinsic(@llvm.x)`. In LLVM IR, the callee without its type suffixes.
     Intrinsic(Symbol),
     /// The `olt` of `floatpred(olt)`, or the `eq` of `intpred(eq)`.
     Predicate(Symbol),
