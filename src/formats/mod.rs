@@ -5,6 +5,8 @@
 //! what makes every format lossless.
 
 mod detect;
+mod lines;
+pub mod ll;
 mod splice;
 
 pub use detect::DumpFormat;
@@ -34,9 +36,8 @@ pub fn open<'a>(
     file: FileId,
     text: &'a str,
 ) -> Result<Box<dyn Dump + 'a>, Diagnostic> {
-    let _ = text;
     match format {
-        DumpFormat::Ll => Err(unreadable(format, file)),
+        DumpFormat::Ll => Ok(Box::new(ll::Module::new(file, text, 0..text.len())?)),
 
         DumpFormat::Mir => Err(unreadable(format, file)),
 

@@ -52,6 +52,8 @@ pub struct Function {
     pub dialect: Dialect,
     pub target: TargetHint,
     pub env: Env,
+    /// Its author has asked that it not be optimised.
+    pub optnone: bool,
     /// The first is the entry.
     pub blocks: IndexVec<BlockId, Block>,
     pub insts: IndexVec<InstId, Inst>,
@@ -72,6 +74,7 @@ impl Function {
             dialect,
             target: TargetHint::default(),
             env: Env::default(),
+            optnone: false,
             blocks: IndexVec::new(),
             insts: IndexVec::new(),
             operands: Vec::new(),
