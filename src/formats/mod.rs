@@ -7,6 +7,7 @@
 mod detect;
 mod lines;
 pub mod ll;
+mod mir;
 mod splice;
 
 pub use detect::DumpFormat;
@@ -39,7 +40,7 @@ pub fn open<'a>(
     match format {
         DumpFormat::Ll => Ok(Box::new(ll::Module::new(file, text, 0..text.len())?)),
 
-        DumpFormat::Mir => Err(unreadable(format, file)),
+        DumpFormat::Mir => Ok(Box::new(mir::Mir::open(file, text)?)),
 
         DumpFormat::Dag => Err(unreadable(format, file)),
 

@@ -6,6 +6,7 @@
 use smallvec::SmallVec;
 
 use super::{BlockId, Constant, Function, InstId, OperandFlags, OperandKind, Type, VReg};
+use super::{SlotId, StackSlot, Traits};
 use crate::float::Flags;
 use crate::source::{Span, Symbol};
 
@@ -15,6 +16,10 @@ pub struct Edits {
     pub list: Vec<Edit>,
     /// Numbered after the function's own.
     pub vregs: Vec<NewVReg>,
+    /// Numbered after the function's own. Only MIR can take new blocks and slots.
+    pub blocks: Vec<NewBlock>,
+    /// Numbered after the function's own.
+    pub slots: Vec<StackSlot>,
 }
 
 impl Edits {
@@ -31,6 +36,20 @@ impl Edits {
         VReg::new(function.vregs.len() + self.vregs.len() - 1)
     }
 
+    /// A block whose instructions are those that go to its [`Position::Start`] and `End`.
+    pub fn new_block(&mut self, function: &Function, block: NewBlock) -> BlockId {
+        self.blocks.push(block);
+        BlockId::new(function.blocks.len() + self.blocks.len() - 1)
+    }
+
+    pub fn new_spill_slot(&mut self, function: &Function, size: u64) -> SlotId {
+        let slots = &function.machine.slots;
+        let highest = self.slots.last().or(slots.iter().max_by_key(|slot| slot.number));
+        let number = highest.map_or(0, |slot| slot.number.saturating_add(1));
+        self.slots.push(StackSlot { number, fixed: false, spill: true, size, alignment: size });
+        SlotId::new(slots.len() + self.slots.len() - 1)
+    }
+
     /// What is known of `vreg`, if these edits made it.
     pub fn made(&self, function: &Function, vreg: VReg) -> Option<&NewVReg> {
         self.vregs.get(vreg.index().checked_sub(function.vregs.len())?)
@@ -41,15 +60,32 @@ impl Edits {
 pub enum Edit {
     Insert(Position, NewInst),
     Replace(InstId, NewInst),
+    /// The head of a bundle takes its members with it, here and in a move.
     Remove(InstId),
     Move(InstId, Position),
     /// Changes the operand with this index in [`Function::operands_of`].
     SetOperand(InstId, usize, NewOperand),
     /// Adds a physical register to the live-ins of a block.
     AddLiveIn(BlockId, Symbol),
+    /// Makes the edge between two blocks lead to `new` instead, with the same probability. Branch
+    /// operands and PHIs need edits of their own.
+    Redirect {
+        from: BlockId,
+        old: BlockId,
+        new: BlockId,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewBlock {
+    /// The block of the input that it follows in the text. Those after one block keep their order.
+    pub after: BlockId,
+    pub successor: BlockId,
+    pub live_ins: Vec<super::LiveIn>,
 }
 
 /// A point between instructions. It stays where it is when the instruction that names it goes.
+/// After the head of a bundle, or after its last member, is outside the bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Position {
     /// Ahead of the first instruction of the block, which may be empty.
@@ -64,6 +100,8 @@ pub enum Position {
 pub struct NewInst {
     pub opcode: Symbol,
     pub flags: Flags,
+    /// In MIR, flags such as `nofpexcept`.
+    pub traits: Traits,
     /// Results first, then the rest in the order of the text.
     pub operands: SmallVec<[NewOperand; 4]>,
     /// The instruction that this one takes its debug location from.
@@ -80,7 +118,14 @@ impl NewInst {
         origin: impl Into<Option<InstId>>,
     ) -> NewInst {
         let (operands, origin) = (operands.into_iter().collect(), origin.into());
-        NewInst { opcode, flags: Flags::empty(), operands, origin, accuracy: None }
+        NewInst {
+            opcode,
+            flags: Flags::empty(),
+            traits: Traits::empty(),
+            operands,
+            origin,
+            accuracy: None,
+        }
     }
 }
 
@@ -88,6 +133,7 @@ impl NewInst {
 pub struct NewOperand {
     pub kind: NewOperandKind,
     pub flags: OperandFlags,
+    pub subregister: Option<Symbol>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -97,6 +143,7 @@ pub enum NewOperandKind {
     Immediate(i64),
     Constant(Type, Constant),
     Block(BlockId),
+    Slot(SlotId),
     /// The whole name, without its `@`.
     Intrinsic(Symbol),
     Predicate(Symbol),
@@ -108,11 +155,11 @@ pub enum NewOperandKind {
 
 impl NewOperand {
     pub fn read(kind: NewOperandKind) -> NewOperand {
-        NewOperand { kind, flags: OperandFlags::empty() }
+        NewOperand { kind, flags: OperandFlags::empty(), subregister: None }
     }
 
     pub fn def(kind: NewOperandKind) -> NewOperand {
-        NewOperand { kind, flags: OperandFlags::DEF }
+        NewOperand { kind, flags: OperandFlags::DEF, subregister: None }
     }
 
     /// The operand with this index in [`Function::operands_of`], with its flags.
@@ -128,7 +175,7 @@ impl NewOperand {
             }
             _ => NewOperandKind::Verbatim(Type::OPAQUE, operand.span),
         };
-        NewOperand { kind, flags: operand.flags }
+        NewOperand { kind, flags: operand.flags, subregister: operand.subregister }
     }
 }
 

@@ -47,7 +47,7 @@ impl<'a> Writer<'a> {
                     let span = self.function.operands_of(*inst)[*index].span;
                     patch.replace(span.range(), self.value(operand).to_string());
                 }
-                Edit::Move(..) | Edit::AddLiveIn(..) => {
+                Edit::Move(..) | Edit::AddLiveIn(..) | Edit::Redirect { .. } => {
                     unreachable!("only machine passes make these")
                 }
             }
