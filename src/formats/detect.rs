@@ -56,7 +56,9 @@ impl DumpFormat {
             Some(DumpFormat::Dag)
         } else if starts(&["("]) || (starts(&["%"]) && assigned.starts_with('(')) {
             Some(DumpFormat::Expr)
-        } else if word.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_alphabetic)) {
+        } else if word.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_alphabetic))
+            || super::asm::gives_itself_away(line)
+        {
             Some(DumpFormat::Asm)
         } else {
             None

@@ -4,6 +4,7 @@
 //! on whichever thread works on it. Text that no splice covers is never looked at again, which is
 //! what makes every format lossless.
 
+mod asm;
 mod detect;
 mod lines;
 pub mod ll;
@@ -44,7 +45,7 @@ pub fn open<'a>(
 
         DumpFormat::Dag => Err(unreadable(format, file)),
 
-        DumpFormat::Asm => Err(unreadable(format, file)),
+        DumpFormat::Asm => Ok(Box::new(asm::Assembly::open(file, text)?)),
 
         DumpFormat::Expr => Err(unreadable(format, file)),
     }
