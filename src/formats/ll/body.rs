@@ -10,7 +10,7 @@ use super::attributes::Attributes;
 use super::module::Module;
 use super::tokens::{Cursor, Parsed, Token, unquote};
 use crate::ir::{Block, BlockId, Dialect, Function, OperandKind, TargetHint, Type, VReg, VRegInfo};
-use crate::source::{Diagnostic, Span, Symbol};
+use crate::source::{Diagnostic, Span};
 
 /// The name of a value or a block. `%"1"` is not `%1`, but `%"a"` is `%a`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,8 +36,6 @@ pub struct Reader<'m, 'a> {
     labels: FxHashMap<Name<'a>, BlockId>,
     /// What the next value or block without a name is called.
     next_number: u32,
-    /// Spares the threads from meeting at the interner's lock.
-    symbols: FxHashMap<&'a str, Symbol>,
 }
 
 impl<'m, 'a> Reader<'m, 'a> {
@@ -51,7 +49,6 @@ impl<'m, 'a> Reader<'m, 'a> {
             defined: IndexVec::new(),
             labels: FxHashMap::default(),
             next_number: 0,
-            symbols: FxHashMap::default(),
         }
     }
 
@@ -192,10 +189,6 @@ impl<'m, 'a> Reader<'m, 'a> {
             self.defined.push(false);
             self.function.vregs.push(VRegInfo { span, ty: Type::OPAQUE, class: None })
         })
-    }
-
-    pub fn intern(&mut self, text: &'a str) -> Symbol {
-        *self.symbols.entry(text).or_insert_with(|| text.into())
     }
 
     /// Fills in the block operands, and takes successors from those of each terminator.

@@ -8,11 +8,11 @@
 use super::attributes::Attributes;
 use super::body::{Name, Reader};
 use super::module::stem;
-use super::opcodes::{Opcode, Syntax, predicate};
+use super::opcodes::{Opcode, PREDICATES, Syntax};
 use super::tokens::{Parsed, Token, unquote};
 use crate::float::Flags;
 use crate::ir::{BlockId, Element, Inst, Operand, OperandFlags, OperandKind, Traits, Type};
-use crate::source::Span;
+use crate::source::{Span, intern};
 
 impl Reader<'_, '_> {
     /// Reads an instruction or a debug record, and tells whether it ends the block.
@@ -34,7 +34,7 @@ impl Reader<'_, '_> {
         let word = self.cursor.advance();
         let (symbol, syntax) = match Opcode::named(word) {
             Some(opcode) => (opcode.symbol, opcode.syntax),
-            None => (self.intern(word), Syntax::Statement),
+            None => (intern(word), Syntax::Statement),
         };
         let mut inst = Inst::new(symbol, block, 0..0, start);
         self.push(OperandKind::Other, OperandFlags::DEF, name);
@@ -75,14 +75,16 @@ impl Reader<'_, '_> {
     fn operator(&mut self, opcode: &str, syntax: Syntax, inst: &mut Inst) -> Parsed<Type> {
         self.flags(inst);
         while let Some(word) = self.cursor.word().filter(|_| !self.cursor.at_primitive_type()) {
-            match predicate(word).filter(|_| syntax == Syntax::Compare) {
-                Some(name) => self.push(
-                    OperandKind::Predicate(name),
+            if syntax == Syntax::Compare && PREDICATES.contains(&word) {
+                self.push(
+                    OperandKind::Predicate(intern(word)),
                     OperandFlags::empty(),
                     self.cursor.span(),
-                ),
-                None if word.starts_with(char::is_alphabetic) => inst.traits |= Traits::OTHER_FLAG,
-                None => break,
+                );
+            } else if word.starts_with(char::is_alphabetic) {
+                inst.traits |= Traits::OTHER_FLAG;
+            } else {
+                break;
             }
             self.cursor.advance();
             self.flags(inst);
@@ -177,7 +179,7 @@ impl Reader<'_, '_> {
             match kind {
                 "!fpmath" => {
                     inst.accuracy =
-                        Some(self.intern(&self.module.text[self.cursor.since(start).range()]));
+                        Some(intern(&self.module.text[self.cursor.since(start).range()]));
                 }
                 // It makes poison, as a flag does.
                 "!range" => inst.traits |= Traits::OTHER_FLAG,

@@ -88,11 +88,8 @@ impl Cursor<'_> {
     }
 }
 
-/// The predicate of an `fcmp` or an `icmp`, interned once.
-pub fn predicate(word: &str) -> Option<Symbol> {
-    const NAMES: &str = "oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true false \
-                         eq ne sgt sge slt sle";
-    static TABLE: LazyLock<FxHashMap<&str, Symbol>> =
-        LazyLock::new(|| NAMES.split(' ').map(|name| (name, name.into())).collect());
-    TABLE.get(word).copied()
-}
+/// The predicates of `fcmp` and `icmp`.
+pub const PREDICATES: [&str; 22] = [
+    "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une",
+    "uno", "true", "false", "eq", "ne", "sgt", "sge", "slt", "sle",
+];
