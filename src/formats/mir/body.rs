@@ -62,7 +62,6 @@ impl Reader<'_> {
             match self.cursor.peek() {
                 b'\n' | b';' | b'#' => drop(self.cursor.finish_line()),
                 b'}' => self.close_bundle()?,
-                b'.' if self.cursor.looking_at("...") => break,
                 b'b' if self.cursor.looking_at("bb.") => self.label()?,
                 b'a'..=b'z' => self.list_or_instruction()?,
                 _ => self.instruction()?,

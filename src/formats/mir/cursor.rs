@@ -62,6 +62,19 @@ impl<'a> Cursor<'a> {
         found
     }
 
+    /// Takes a `:` that is not part of `::`, with the blanks around it.
+    pub fn eat_lone_colon(&mut self) -> bool {
+        let start = self.at;
+        self.skip_blanks();
+        let found = self.peek_at(1) != b':' && self.eat(":");
+        if found {
+            self.skip_blanks()
+        } else {
+            self.at = start
+        }
+        found
+    }
+
     /// `wanted` must say the same of every byte that is not ASCII.
     pub fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'a str {
         let (start, rest) = (self.at, self.rest());

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use memchr::memmem;
 
 pub const LOG_OPENING: &str = "# Machine code for function ";
@@ -36,22 +37,18 @@ impl Documents {
     fn of_stream(text: &str) -> Documents {
         let is_marker =
             |&at: &usize| text.as_bytes().get(at + 3).is_none_or(u8::is_ascii_whitespace);
-        let markers = lines_starting_with(text, "---").filter(is_marker);
+        let markers = lines_starting_with(text, "---").merge(lines_starting_with(text, "..."));
         let mut documents = Documents::default();
         let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
-        for end in markers.chain([text.len()]) {
+        for end in markers.filter(is_marker).chain([text.len()]) {
             let document = &text[start..end];
             let (first_line, rest) = document.split_once('\n').unwrap_or((document, ""));
-            match first_line.strip_prefix("---").map(str::trim_start) {
-                Some(style) if style.starts_with('|') => {
-                    let length = lines_starting_with(rest, "...").next().unwrap_or(rest.len());
-                    let start = end - rest.len();
-                    documents.module.get_or_insert(start..start + length);
-                }
-                Some(_) => {
-                    documents.functions.extend(has_blocks(rest).then_some(end - rest.len()..end))
-                }
-                None => documents.functions.extend(has_blocks(document).then_some(start..end)),
+            let marked = first_line.strip_prefix("---").or(first_line.strip_prefix("..."));
+            let content = if marked.is_some() { end - rest.len()..end } else { start..end };
+            if marked.is_some_and(|style| style.trim_start().starts_with('|')) {
+                documents.module.get_or_insert(content);
+            } else if has_blocks(&text[content.clone()]) {
+                documents.functions.push(content);
             }
             start = end;
         }

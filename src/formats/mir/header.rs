@@ -44,10 +44,6 @@ impl<'a> Header<'a> {
                 self.log_live_ins(cursor.finish_line());
             } else if cursor.eat("fi#") {
                 self.slots.extend(log_slot(cursor.finish_line()));
-            } else if cursor.eat("...") {
-                while !cursor.at_end() {
-                    cursor.finish_line();
-                }
             } else if matches!(cursor.peek(), b'-' | b'[') {
                 self.items(section, take_item(cursor, indent), cursor);
             } else if let Some(key) = take_key(cursor) {

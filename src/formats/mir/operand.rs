@@ -139,9 +139,7 @@ impl<'a> Reader<'a> {
             name => OperandKind::Virtual(self.vreg(name)),
         };
         let subregister = self.cursor.eat(".").then(|| intern(self.cursor.word()));
-        if self.cursor.peek() == b':' && self.cursor.peek_at(1) != b':' {
-            self.cursor.at += 1;
-            self.cursor.skip_blanks();
+        if self.cursor.eat_lone_colon() {
             let class = self.cursor.word();
             if let OperandKind::Virtual(vreg) = kind
                 && self.function.vregs[vreg].class.is_none()
