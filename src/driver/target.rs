@@ -129,12 +129,7 @@ fn switches(features: Option<Symbol>) -> impl Iterator<Item = (bool, &'static st
 }
 
 fn unknown(what: &str, name: &str, known: impl Iterator<Item = Symbol>) -> Diagnostic {
-    let error = Diagnostic::error(None, format!("unknown {what} `{name}`"));
-    let scored =
-        known.map(|known| (strsim::damerau_levenshtein(name, known.as_str()), known.as_str()));
-    match scored.min().filter(|&(distance, _)| distance <= name.len().div_ceil(3)) {
-        Some((_, nearest)) => error.help(format!("did you mean `{nearest}`?")),
-        None => error,
-    }
-    .help("-mcpu=help lists the targets, cpus and features")
+    Diagnostic::error(None, format!("unknown {what} `{name}`"))
+        .suggest(name, known.map(|known| known.as_str()))
+        .help("-mcpu=help lists the targets, cpus and features")
 }

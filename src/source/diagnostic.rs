@@ -56,6 +56,18 @@ impl Diagnostic {
         self
     }
 
+    /// Offers the candidate that is nearest to a mistyped `name`, if any is near.
+    #[must_use]
+    pub fn suggest<'a>(self, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        let (lower, limit) = (name.to_lowercase(), name.len().div_ceil(3));
+        let near = candidates.into_iter().filter(|c| c.len().abs_diff(name.len()) <= limit);
+        let scored = near.map(|c| (strsim::osa_distance(&lower, &c.to_lowercase()), c));
+        match scored.min().filter(|&(distance, _)| distance <= limit && distance < name.len()) {
+            Some((_, nearest)) => self.help(format!("did you mean `{nearest}`?")),
+            None => self,
+        }
+    }
+
     /// The line `file:line:col: error: message`, then the source with its labels, then the help.
     pub fn render(&self, sources: &Sources, colour: bool) -> String {
         let place = self.span.map_or("satcomb".to_owned(), |span| sources.locate(span));

@@ -31,6 +31,156 @@ pub enum ExprKind {
     Variable(VarId),
     Call(DefinitionId, Vec<Expr>),
     Query(Query, Vec<Expr>),
+    Builtin(Builtin, Vec<Expr>),
+    List(Vec<Expr>),
+    Unary(UnaryOp, Box<Expr>),
+    Binary(BinaryOp, Box<[Expr; 2]>),
+    /// `if A { B } else { C }`
+    If(Box<[Expr; 3]>),
+    /// `any $x in LIST { BODY }` and its kin: the list, then the body.
+    Fold(Fold, Box<[Expr; 2]>),
+    /// A parameter of the enclosing definition or the item of an enclosing fold, by how many
+    /// others were bound after it.
+    Local(usize),
+    /// `$x.name`, which the engine at work answers.
+    Field(Box<Expr>, Symbol),
+    /// `has("name")`
+    Feature(Symbol),
+    /// `cpu.name`. It has no value on a cpu that does not state it.
+    CpuProperty(Symbol),
+}
+
+impl ExprKind {
+    pub fn children(&self) -> &[Expr] {
+        match self {
+            Self::Value(_) | Self::Variable(_) | Self::Local(_) => &[],
+            Self::Feature(_) | Self::CpuProperty(_) => &[],
+            Self::Call(_, items) | Self::Query(_, items) => items,
+            Self::Builtin(_, items) | Self::List(items) => items,
+            Self::Unary(_, inner) | Self::Field(inner, _) => std::slice::from_ref(inner),
+            Self::Binary(_, pair) | Self::Fold(_, pair) => &pair[..],
+            Self::If(parts) => &parts[..],
+        }
+    }
+
+    pub fn children_mut(&mut self) -> &mut [Expr] {
+        match self {
+            Self::Value(_) | Self::Variable(_) | Self::Local(_) => &mut [],
+            Self::Feature(_) | Self::CpuProperty(_) => &mut [],
+            Self::Call(_, items) | Self::Query(_, items) => items,
+            Self::Builtin(_, items) | Self::List(items) => items,
+            Self::Unary(_, inner) | Self::Field(inner, _) => std::slice::from_mut(inner),
+            Self::Binary(_, pair) | Self::Fold(_, pair) => &mut pair[..],
+            Self::If(parts) => &mut parts[..],
+        }
+    }
+}
+
+impl Expr {
+    /// This expression and all inside it, parents first. It does not enter definitions.
+    pub fn walk(&self) -> impl Iterator<Item = &Expr> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
+            pending.extend(next.kind.children().iter().rev());
+            Some(next)
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum UnaryOp {
+    Not,
+    Negate,
+    Complement,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BinaryOp {
+    Or,
+    And,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    In,
+    /// `a..b`, the list of integers from `a` up to but without `b`.
+    Range,
+    BitOr,
+    BitXor,
+    BitAnd,
+    ShiftLeft,
+    ShiftRight,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    /// `list[index]`
+    Index,
+}
+
+impl BinaryOp {
+    /// Higher binds tighter.
+    pub fn precedence(self) -> u8 {
+        match self {
+            Self::Or => 0,
+            Self::And => 1,
+            Self::Equal | Self::NotEqual | Self::In => 2,
+            Self::Less | Self::LessOrEqual | Self::Greater | Self::GreaterOrEqual => 2,
+            Self::Range => 3,
+            Self::BitOr => 4,
+            Self::BitXor => 5,
+            Self::BitAnd => 6,
+            Self::ShiftLeft | Self::ShiftRight => 7,
+            Self::Add | Self::Subtract => 8,
+            Self::Multiply | Self::Divide | Self::Remainder => 9,
+            Self::Index => 10,
+        }
+    }
+}
+
+/// What to make of a body's values over a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum Fold {
+    Any,
+    All,
+    Count,
+    Sum,
+    /// The list of the values.
+    Map,
+    /// The list of the items for which the body holds.
+    Filter,
+}
+
+/// A function of its arguments alone. One that wants a type or a number asks a subject for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum Builtin {
+    Element,
+    Lanes,
+    /// The width of one lane.
+    Bits,
+    IsVector,
+    IsFloat,
+    /// The bits of a splat, as an integer.
+    BitPattern,
+    IsSplat,
+    Abs,
+    Min,
+    Max,
+    IsNegative,
+    IsZero,
+    IsNan,
+    IsInf,
+    IsSubnormal,
+    HasExactInverse,
+    IsPowerOfTwo,
+    Log2,
+    Len,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,7 @@
 //! Rules after names, families and types are resolved. Everything else in satcomb reads these.
 
 mod expr;
+mod number;
 mod operator;
 mod pattern;
 mod rule;
@@ -9,6 +10,7 @@ mod target;
 use index_vec::IndexVec;
 
 pub use expr::*;
+pub use number::*;
 pub use operator::*;
 pub use pattern::*;
 pub use rule::*;

@@ -4,7 +4,7 @@ use crate::float::Flags;
 use crate::ir::OpId;
 use crate::source::{Span, Symbol, index};
 
-use super::{Expr, Shape};
+use super::{Expr, Number, Shape};
 
 index! {
     /// A `$name` of one rule, cost or check.
@@ -55,13 +55,6 @@ pub enum Binds {
     Literal,
     /// `const:$k`: a literal or a symbolic constant.
     Constant,
-}
-
-/// A number as written, before it has a type.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Number {
-    Int(i64),
-    Real(f64),
 }
 
 impl Pattern {

@@ -1,0 +1,52 @@
+//! Numbers as rules write them.
+
+/// A number as written, before it has a type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Int(i64),
+    Real(f64),
+}
+
+impl std::ops::Neg for Number {
+    type Output = Number;
+
+    fn neg(self) -> Number {
+        match self {
+            Number::Int(value) => Number::Int(value.wrapping_neg()),
+            Number::Real(value) => Number::Real(-value),
+        }
+    }
+}
+
+/// Reads a number without a sign. An integer may use all 64 bits.
+impl std::str::FromStr for Number {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Number, ()> {
+        use rustc_apfloat::{Float, ieee::Double};
+
+        let integer = |digits, radix| u64::from_str_radix(digits, radix).ok();
+        let number = match text.strip_prefix("0x") {
+            Some(digits) if digits.contains(['p', 'P']) => {
+                let bits = text.parse::<Double>().ok().map(Double::to_bits);
+                bits.map(|bits| Number::Real(f64::from_bits(bits as u64)))
+            }
+            Some(digits) => integer(digits, 16).map(|bits| Number::Int(bits as i64)),
+            None if text.bytes().all(|byte| byte.is_ascii_digit()) => {
+                integer(text, 10).map(|bits| Number::Int(bits as i64))
+            }
+            None => text.parse().ok().map(Number::Real),
+        };
+        number.ok_or(())
+    }
+}
+
+impl std::fmt::Display for Number {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Number::Int(value) => value.fmt(f),
+            Number::Real(value) if value.is_nan() => f.write_str("nan"),
+            Number::Real(value) => write!(f, "{value:?}"),
+        }
+    }
+}

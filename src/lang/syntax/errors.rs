@@ -1,0 +1,112 @@
+//! Words for syntax errors.
+
+use itertools::Itertools;
+use lalrpop_util::ParseError;
+
+use super::{Token, tokens};
+use crate::source::{Diagnostic, FileId, Span};
+
+pub type SyntaxError = ParseError<usize, Token, Diagnostic>;
+
+pub fn describe(error: SyntaxError, file: FileId, source: &str) -> Diagnostic {
+    let (bytes, token, expected) = match error {
+        ParseError::User { error } => return error,
+        ParseError::UnrecognizedToken { token: (start, token, end), expected } => {
+            (start..end, Some(token), expected)
+        }
+        ParseError::ExtraToken { token: (start, token, end) } => (start..end, Some(token), vec![]),
+        ParseError::UnrecognizedEof { location, expected } => (location..location, None, expected),
+        ParseError::InvalidToken { location } => (location..location, None, vec![]),
+    };
+    let (span, found) = (Span::new(file, bytes.clone()), &source[bytes.clone()]);
+    if token == Some(Token::Invalid) {
+        return invalid_token(span, found);
+    }
+    let expected = expected.iter().map(|terminal| terminal.trim_matches('"')).collect_vec();
+    if expected.contains(&";")
+        && let Some(end) = end_of_line_before(source, bytes.start)
+    {
+        return Diagnostic::error(
+            Span::new(file, end..end),
+            "expected `;` at the end of this line",
+        );
+    }
+    let found = if token.is_some() { format!("`{found}`") } else { "the end of the text".into() };
+    let problem = match summarise(&expected) {
+        Some(expected) => Diagnostic::error(span, format!("expected {expected}, found {found}")),
+        None => Diagnostic::error(span, format!("unexpected {found}")),
+    };
+    match hint(token, &expected) {
+        Some(hint) => problem.help(hint),
+        None => problem,
+    }
+}
+
+fn invalid_token(span: Span, text: &str) -> Diagnostic {
+    let first = text.chars().next().unwrap_or_default();
+    let span = Span { end: span.start + first.len_utf8() as u32, ..span };
+    match first {
+        '"' => Diagnostic::error(span, "this string does not end"),
+        '/' => Diagnostic::error(span, "this comment does not end"),
+        '#' => Diagnostic::error(span, "unexpected `#`").help("a comment starts with `//`"),
+        '$' | '@' => Diagnostic::error(span, format!("expected a name after `{first}`")),
+        _ => Diagnostic::error(span, format!("unexpected character `{}`", first.escape_debug())),
+    }
+}
+
+/// The end of the token before the one at `offset`, if a line break comes between them.
+fn end_of_line_before(source: &str, offset: usize) -> Option<usize> {
+    let (_, last) =
+        tokens(&source[..offset]).filter(|(token, _)| *token != Token::Comment).last()?;
+    source[last.end..offset].contains('\n').then_some(last.end)
+}
+
+/// Names the construct that the terminals begin, or else lists them.
+fn summarise(expected: &[&str]) -> Option<String> {
+    let has = |terminal| expected.contains(&terminal);
+    let construct = [
+        (has("for"), "a declaration"),
+        (has("!"), "a value"),
+        (has("%name") && has("number"), "an operand such as `%x`, `1.0` or `(fneg %x)`"),
+        (has("$name") && has("number"), "a pattern such as `$x`, `1.0` or `(fneg $x)`"),
+    ];
+    if let Some((_, construct)) = construct.into_iter().find(|&(applies, _)| applies) {
+        return Some(construct.to_owned());
+    }
+    // Keywords that are expected only as names, and ways to lengthen a value, are noise.
+    let is_noise = |terminal: &str| {
+        let keyword = terminal.chars().all(char::is_alphabetic);
+        let is_class = matches!(terminal, "name" | "string" | "number");
+        let closes = matches!(terminal, ";" | "," | ")" | "]" | "}" | "{" | "=");
+        (has("name") && has("types") && keyword && !is_class) || (has("&&") && !closes)
+    };
+    let words = expected.iter().filter(|terminal| !is_noise(terminal));
+    let mut words = words.map(|terminal| spell(terminal)).collect_vec();
+    words.extend(has("&&").then(|| "an operator".to_owned()));
+    let last = words.pop()?;
+    Some(if words.is_empty() { last } else { format!("{} or {last}", words.join(", ")) })
+}
+
+fn spell(terminal: &str) -> String {
+    match terminal {
+        "name" | "string" | "number" | "$name" | "%name" => format!("a {terminal}"),
+        _ => format!("`{terminal}`"),
+    }
+}
+
+/// The likely cause, for the slips that people make most.
+fn hint(found: Option<Token>, expected: &[&str]) -> Option<&'static str> {
+    let has = |terminal| expected.contains(&terminal);
+    Some(match found? {
+        Token::Local if has("$name") => "a rule has `$name` variables; `%name` is for expressions",
+        Token::Variable if has("%name") => "an expression has `%name` leaves; `$name` is for rules",
+        Token::Variable | Token::Local | Token::Number | Token::OpenParen
+            if has(",") && has(")") =>
+        {
+            "operands are separated by commas"
+        }
+        Token::Returns | Token::Assign if has("=>") => "a rule reads `rule NAME: LEFT => RIGHT;`",
+        Token::Assign if has("==") => "write `==` to compare",
+        _ => return None,
+    })
+}
