@@ -5,6 +5,7 @@
 //! what makes every format lossless.
 
 mod asm;
+mod dag;
 mod detect;
 mod lines;
 pub mod ll;
@@ -43,7 +44,7 @@ pub fn open<'a>(
 
         DumpFormat::Mir => Ok(Box::new(mir::Mir::open(file, text)?)),
 
-        DumpFormat::Dag => Err(unreadable(format, file)),
+        DumpFormat::Dag => Ok(Box::new(dag::Dags::open(file, text)?)),
 
         DumpFormat::Asm => Ok(Box::new(asm::Assembly::open(file, text)?)),
 

@@ -68,17 +68,27 @@ impl<'a> Spliced<'a> {
     pub fn splices(&self) -> &[Splice] {
         &self.splices
     }
+
+    /// What has become of a range of the original. No splice may cross either end of it.
+    pub fn excerpt(&self, range: Range<usize>) -> impl fmt::Display {
+        let first = self.splices.partition_point(|splice| splice.range.start < range.start);
+        fmt::from_fn(move |f| {
+            let mut copied = range.start;
+            for splice in
+                self.splices[first..].iter().take_while(|splice| splice.range.end <= range.end)
+            {
+                f.write_str(&self.original[copied..splice.range.start])?;
+                f.write_str(&splice.text)?;
+                copied = splice.range.end;
+            }
+            f.write_str(&self.original[copied..range.end])
+        })
+    }
 }
 
 impl fmt::Display for Spliced<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut copied = 0;
-        for splice in &self.splices {
-            f.write_str(&self.original[copied..splice.range.start])?;
-            f.write_str(&splice.text)?;
-            copied = splice.range.end;
-        }
-        f.write_str(&self.original[copied..])
+        self.excerpt(0..self.original.len()).fmt(f)
     }
 }
 

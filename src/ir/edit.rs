@@ -50,6 +50,11 @@ impl Edits {
         SlotId::new(slots.len() + self.slots.len() - 1)
     }
 
+    /// The type of a register of the function, or of one that these edits made.
+    pub fn type_of(&self, function: &Function, vreg: VReg) -> Type {
+        self.made(function, vreg).map_or_else(|| function.vregs[vreg].ty, |made| made.ty)
+    }
+
     /// What is known of `vreg`, if these edits made it.
     pub fn made(&self, function: &Function, vreg: VReg) -> Option<&NewVReg> {
         self.vregs.get(vreg.index().checked_sub(function.vregs.len())?)

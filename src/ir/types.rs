@@ -32,6 +32,22 @@ impl Type {
         Type { element, lanes: None }
     }
 
+    /// Reads a number type as it is displayed: `f32`, `i1`, `v2bf16`.
+    pub fn from_name(name: &str) -> Option<Type> {
+        let (lanes, scalar) = match name.strip_prefix('v') {
+            Some(rest) => {
+                let (count, scalar) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+                (Some(count.parse().ok()?), scalar)
+            }
+            None => (None, name),
+        };
+        let element = match scalar.strip_prefix('i') {
+            Some(bits) => Element::Int(bits.parse().ok().filter(|&bits| bits > 0)?),
+            None => Element::Float(scalar.parse().ok()?),
+        };
+        Some(Type { element, lanes })
+    }
+
     /// The number of lanes, which is 1 for a scalar.
     pub fn lane_count(self) -> u16 {
         self.lanes.map_or(1, |lanes| lanes.get())

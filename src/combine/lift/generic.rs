@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::spellings::{Spellings, elements, shapes};
 use super::{register, result_and_rest};
 use crate::float::{Float, Format};
-use crate::ir::{Constant, Element, Function, Lane, OperandKind, Type, VReg};
+use crate::ir::{Constant, Element, Function, InstId, Lane, Operand, OperandKind, Type, VReg};
 use crate::lang::{Shape, Slot};
 
 /// The type of each register, with floats for the integers that are used as floats.
@@ -71,23 +71,22 @@ fn only_format(elements: &[Element], bits: u16) -> Option<Format> {
 /// The constant that an instruction makes, as one of type `ty`, given those in other registers.
 pub fn constant<'a>(
     function: &Function,
-    inst: crate::ir::InstId,
+    inst: InstId,
     ty: Type,
     spellings: &Spellings,
     held: impl Fn(VReg) -> Option<&'a Constant>,
 ) -> Option<Constant> {
     let (opcode, fixed) = (function.insts[inst].opcode, &spellings.fixed);
     let operands = &function.operands_of(inst)[1..];
+    let lane = |operand: &Operand| match operand.kind {
+        OperandKind::Constant(_, id) => Some(function.constants[id].lane(0)),
+        _ => Some(held(register(operand)?)?.lane(0)),
+    };
+    let makers = [fixed.float_constant, fixed.int_constant, fixed.build_vector];
     let lanes: Vec<_> = if opcode == fixed.undefined {
         vec![Lane::Undef]
-    } else if opcode == fixed.float_constant || opcode == fixed.int_constant {
-        let OperandKind::Constant(_, id) = operands.first()?.kind else { return None };
-        vec![function.constants[id].lane(0)]
-    } else if opcode == fixed.build_vector && operands.len() == usize::from(ty.lane_count()) {
-        operands
-            .iter()
-            .map(|operand| Some(held(register(operand)?)?.lane(0)))
-            .collect::<Option<_>>()?
+    } else if makers.contains(&opcode) && operands.len() == usize::from(ty.lane_count()) {
+        operands.iter().map(lane).collect::<Option<_>>()?
     } else {
         return None;
     };

@@ -27,6 +27,11 @@ impl Opcodes {
             Dialect::Mir => (&["G_PHI", "PHI"], &["EH_LABEL"]),
             _ => (&["phi"], &["landingpad", "catchpad", "cleanuppad"]),
         };
+        let [float_constant, int_constant, undefined, build_vector] = match dialect {
+            Dialect::Dag => ["ConstantFP", "Constant", "undef", "BUILD_VECTOR"],
+            _ => ["G_FCONSTANT", "G_CONSTANT", "G_IMPLICIT_DEF", "G_BUILD_VECTOR"],
+        }
+        .map(Symbol::from);
         Opcodes {
             phis: phis.iter().copied().map(Symbol::from).collect(),
             pads: pads.iter().copied().map(Symbol::from).collect(),
@@ -34,10 +39,10 @@ impl Opcodes {
             indirect_branches: ["G_BRINDIRECT", "G_BRJT", "G_INVOKE_REGION_START"]
                 .map(Symbol::from),
             copy: "COPY".into(),
-            float_constant: "G_FCONSTANT".into(),
-            int_constant: "G_CONSTANT".into(),
-            undefined: "G_IMPLICIT_DEF".into(),
-            build_vector: "G_BUILD_VECTOR".into(),
+            float_constant,
+            int_constant,
+            undefined,
+            build_vector,
         }
     }
 

@@ -19,7 +19,7 @@ pub enum Role {
     Outside,
     Apply(OpId),
     Phi(OpId),
-    /// Only puts a value in a register, as a copy or a constant of MIR does. The graph looks through it.
+    /// Only puts a value in a register, as a copy or a constant node does. The graph looks through it.
     Carrier,
 }
 
@@ -103,7 +103,7 @@ impl<'a> Survey<'a> {
         }
         let (ops, operands) = self.spellings.candidates(inst.opcode, rest);
         if ops.is_empty() {
-            return (self.function.dialect == Dialect::Mir)
+            return (self.function.dialect != Dialect::Ll)
                 .then(|| self.carrier(id, result, rest))?;
         }
         let is_phi = self.spellings.fixed.is_phi(inst.opcode);

@@ -1,4 +1,4 @@
-//! Gets values into the registers that generic MIR wants them in.
+//! Gets values into the registers that generic MIR and DAGs want them in.
 //!
 //! The graph looks through constants and copies, so a new instruction may need some of its own.
 //! An operation on floats takes them from the bank of its result, as register bank selection left it.
@@ -12,13 +12,18 @@ use crate::ir::{
 use crate::source::Symbol;
 
 impl Lowering<'_> {
-    pub(super) fn has_carriers(&self) -> bool {
-        self.function.dialect == Dialect::Mir
+    /// Whether a constant of this type can be written where it is read.
+    pub(super) fn is_inline(&self, ty: Type) -> bool {
+        match self.function.dialect {
+            Dialect::Mir => false,
+            Dialect::Dag => ty.lanes.is_none(),
+            _ => true,
+        }
     }
 
     /// The type that a register has in the dump, when it holds a value of type `ty`.
     pub(super) fn register_type(&self, ty: Type) -> Type {
-        match ty.format().filter(|_| self.has_carriers()) {
+        match ty.format().filter(|_| self.function.dialect == Dialect::Mir) {
             Some(format) => Type { element: Element::Int(format.bits() as u16), ..ty },
             None => ty,
         }
@@ -27,7 +32,9 @@ impl Lowering<'_> {
     /// The class in which `user` needs `operand`, if it has a need.
     pub(super) fn operand_class(&self, user: ValueId, operand: ValueId) -> Option<Symbol> {
         let (user, ty) = (&self.result.values[user], self.result.values[operand].ty);
-        if !self.has_carriers() || (user.ty.format().is_some() && ty.format().is_some()) {
+        if self.function.dialect != Dialect::Mir
+            || (user.ty.format().is_some() && ty.format().is_some())
+        {
             return user.setting.class;
         }
         let like =
@@ -44,16 +51,15 @@ impl Lowering<'_> {
         let suits = |held: Option<Symbol>| class.is_none() || held == class;
         let at_hand =
             |&vreg: &VReg| self.still_holds(vreg, id) && suits(self.function.vregs[vreg].class);
-        if let Some(vreg) = self.registers_read_at(place).find(at_hand) {
+        let own = self.registers[id].filter(|_| !self.is_gone(id));
+        let ready = own.filter(|_| suits(value.setting.class));
+        if let Some(vreg) = ready.or_else(|| self.registers_read_at(place).find(at_hand)) {
             return vreg;
         }
         if let Def::Constant(constant) = &value.def {
             return self.constant(value.ty, constant, class, place);
         }
-        let own = self.registers[id].expect("a live value has a register");
-        if suits(value.setting.class) {
-            return own;
-        }
+        let own = own.expect("a live value has a register");
         let copy = self.lifted.survey.spellings.fixed.copy;
         self.insert(copy, vec![NewOperandKind::Virtual(own)], value.ty, class, place)
     }
@@ -84,11 +90,12 @@ impl Lowering<'_> {
             }
             Constant::Splat(Lane::Int(_)) if ty.lanes.is_none() => (fixed.int_constant, literal()),
             _ => {
-                let mut lane = |&lane| {
-                    self.constant(Type::scalar(ty.element), &Constant::Splat(lane), class, place)
+                let scalar = Type::scalar(ty.element);
+                let lane = |&lane: &Lane| match Constant::Splat(lane) {
+                    lane if self.is_inline(scalar) => NewOperandKind::Constant(scalar, lane),
+                    lane => NewOperandKind::Virtual(self.constant(scalar, &lane, class, place)),
                 };
-                let lanes: Vec<_> =
-                    constant.lanes().iter().map(&mut lane).map(NewOperandKind::Virtual).collect();
+                let lanes: Vec<_> = constant.lanes().iter().map(lane).collect();
                 (
                     fixed.build_vector,
                     lanes.into_iter().cycle().take(ty.lane_count().into()).collect(),

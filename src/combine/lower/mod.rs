@@ -187,10 +187,11 @@ impl Lowering<'_> {
     fn read(&mut self, id: ValueId, class: Option<Symbol>, place: Place) -> NewOperand {
         let value = &self.result.values[id];
         let kind = match (self.lifted.origins.get(id), &value.def) {
-            _ if self.has_carriers() => NewOperandKind::Virtual(self.carry(id, class, place)),
             (Some(Origin::Text(span)), _) => NewOperandKind::Verbatim(value.ty, *span),
-            (_, Def::Constant(constant)) => NewOperandKind::Constant(value.ty, constant.clone()),
-            _ => NewOperandKind::Virtual(self.registers[id].expect("a live value has a register")),
+            (_, Def::Constant(constant)) if self.is_inline(value.ty) => {
+                NewOperandKind::Constant(value.ty, constant.clone())
+            }
+            _ => NewOperandKind::Virtual(self.carry(id, class, place)),
         };
         NewOperand::read(kind)
     }

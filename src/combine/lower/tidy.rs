@@ -27,7 +27,7 @@ struct Ledger<'a> {
 impl Lowering<'_> {
     pub(super) fn tidy(&mut self) {
         let fragile = OperandFlags::DEBUG | OperandFlags::KILLED | OperandFlags::DEAD;
-        if !self.has_carriers()
+        if !self.lifted.survey.roles.raw.contains(&Role::Carrier)
             && !self.function.operands.iter().any(|o| o.flags.intersects(fragile))
         {
             return;

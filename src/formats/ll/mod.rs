@@ -16,6 +16,6 @@ mod tokens;
 mod types;
 mod write;
 
-pub use constants::{ConstantLiteral, FloatLiteral, parse_float, parse_lane};
+pub use constants::{ConstantLiteral, FloatLiteral, parse_float, parse_lane, scientific};
 pub use module::Module;
 pub use types::{TypeName, primitive};

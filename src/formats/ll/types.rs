@@ -99,13 +99,9 @@ impl fmt::Display for TypeName {
 
 /// The name of an intrinsic without the types that it is overloaded on: `llvm.ldexp`.
 pub fn without_type_suffixes(mut name: &str) -> &str {
-    let is_type = |part: &str| {
-        let part =
-            part.strip_prefix('v').unwrap_or(part).trim_start_matches(|c: char| c.is_ascii_digit());
-        let bits = part.strip_prefix("bf").or(part.strip_prefix(['f', 'i']));
-        bits.is_some_and(|bits| bits.parse::<u16>().is_ok())
-    };
-    while let Some((stem, _)) = name.rsplit_once('.').filter(|(_, suffix)| is_type(suffix)) {
+    while let Some((stem, _)) =
+        name.rsplit_once('.').filter(|(_, suffix)| Type::from_name(suffix).is_some())
+    {
         name = stem;
     }
     name

@@ -172,10 +172,7 @@ impl<'a> Writer<'a> {
 
     fn ty(&self, operand: &NewOperand) -> Type {
         match operand.kind {
-            NewOperandKind::Virtual(vreg) => match self.edits.made(self.function, vreg) {
-                Some(made) => made.ty,
-                None => self.function.vregs[vreg].ty,
-            },
+            NewOperandKind::Virtual(vreg) => self.edits.type_of(self.function, vreg),
             NewOperandKind::Constant(ty, _) | NewOperandKind::Verbatim(ty, _) => ty,
             _ => Type::OPAQUE,
         }
