@@ -104,6 +104,14 @@ bitflags::bitflags! {
     }
 }
 
+impl DenormalSet {
+    pub fn modes(self) -> impl Iterator<Item = DenormalMode> + Clone {
+        [DenormalMode::Ieee, DenormalMode::PreserveSign, DenormalMode::PositiveZero]
+            .into_iter()
+            .filter(move |mode| self.contains(mode.possible(self)))
+    }
+}
+
 impl DenormalMode {
     /// What may happen in this mode on hardware that can do any of `hardware`.
     pub fn possible(self, hardware: DenormalSet) -> DenormalSet {
@@ -137,5 +145,17 @@ pub struct Env {
 impl Env {
     pub fn denormals(&self, format: Format) -> Denormals {
         if format == Format::F32 { self.f32_denormals } else { self.other_denormals }
+    }
+
+    /// Each environment that this one can turn out to be at run time.
+    pub fn resolutions(self) -> impl Iterator<Item = Env> {
+        let modes = |mode: DenormalMode| mode.possible(DenormalSet::all()).modes();
+        let pairs = move |stated: Denormals| {
+            itertools::iproduct!(modes(stated.output), modes(stated.input))
+                .map(|(output, input)| Denormals { output, input })
+        };
+        itertools::iproduct!(pairs(self.f32_denormals), pairs(self.other_denormals)).map(
+            move |(f32_denormals, other_denormals)| Env { f32_denormals, other_denormals, ..self },
+        )
     }
 }

@@ -144,6 +144,10 @@ impl Float {
         Float { format, bits: format.infinity_bits() | format.normal_bit() >> 1 }
     }
 
+    pub fn signalling_nan(format: Format) -> Float {
+        Float { format, bits: format.infinity_bits() | format.normal_bit() >> 2 }
+    }
+
     pub fn largest(format: Format) -> Float {
         Float { format, bits: format.infinity_bits() - 1 }
     }
@@ -204,6 +208,13 @@ impl Float {
     pub fn parse(format: Format, text: &str) -> Option<Float> {
         let bits = in_format!(format, F => text.parse::<F>().ok()?.to_bits());
         Some(Float { format, bits: bits as u64 })
+    }
+
+    pub(super) fn from_quad(format: Format, value: ieee::Quad, rounding: Rounding) -> Float {
+        let bits = in_format!(format, To => {
+            FloatConvert::<To>::convert_r(value, rounding, &mut false).value.to_bits()
+        });
+        Float { format, bits: bits as u64 }
     }
 
     #[must_use]
@@ -290,14 +301,6 @@ impl Float {
     #[must_use]
     pub fn to_integral(self, rounding: Rounding) -> Float {
         compute!(self.format; x = self => x.round_to_integral(rounding).value)
-    }
-
-    /// `self * 2^exponent`.
-    #[must_use]
-    pub fn scale(self, exponent: i64) -> Float {
-        // Beyond this, every finite number overflows or underflows.
-        let exponent = exponent.clamp(-4096, 4096) as i32;
-        compute!(self.format; x = self => x.scalbn(exponent))
     }
 
     /// A double has over twice the precision of the other formats, so rounding twice is harmless.
