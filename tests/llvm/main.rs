@@ -1,1 +1,4 @@
 //! Tests that need LLVM 22 or the corpus. They fail when either is missing.
+
+mod round_trip;
+mod support;
