@@ -7,6 +7,7 @@ mod files;
 mod options;
 mod report;
 
+mod completions;
 mod opt;
 
 use std::ffi::OsString;
@@ -36,12 +37,14 @@ Long options take one dash or two, as in -mcpu=NAME.";
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     Opt(opt::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
     fn run(self, sources: &mut Sources) -> Outcome {
         match self {
             Command::Opt(args) => opt::run(args, sources),
+            Command::Completions(args) => completions::run(&args),
         }
     }
 }

@@ -7,12 +7,14 @@
 mod asm;
 mod dag;
 mod detect;
+mod diff;
 mod lines;
 pub mod ll;
 mod mir;
 mod splice;
 
 pub use detect::DumpFormat;
+pub use diff::unified_diff;
 pub use splice::{Patch, Splice, Spliced};
 
 use crate::ir::{Edits, Function};
