@@ -36,6 +36,7 @@ pub enum Term {
     Real(f64),
     /// At the width of the integer beside it, or else of the result.
     Integer(i64),
+    Truth(bool),
     If(Box<[Term; 3]>),
     /// One of the two, at the compiler's choice.
     Either(Box<[Term; 2]>),
@@ -56,8 +57,8 @@ pub enum Primitive {
     Canonical,
     /// Arithmetic that picks the operand on this side of the other. -0 is below +0.
     Extreme(Ordering, OnNan),
-    /// Whether the operands stand in this order. Nothing does with a NaN.
-    Compare(Ordering),
+    /// Whether the operands stand in one of these orders. With a NaN they stand in none.
+    Compare(&'static [Option<Ordering>]),
     Is(Classes),
     IsNegative,
     /// The bit that stands for its operand in the mask of `llvm.is.fpclass`.
@@ -150,7 +151,7 @@ impl Function {
 impl Term {
     pub fn children(&self) -> &[Term] {
         match self {
-            Term::Operand(_) | Term::Real(_) | Term::Integer(_) => &[],
+            Term::Operand(_) | Term::Real(_) | Term::Integer(_) | Term::Truth(_) => &[],
             Term::If(terms) => &terms[..],
             Term::Either(terms) => &terms[..],
             Term::Apply(_, terms) => terms,

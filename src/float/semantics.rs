@@ -264,6 +264,7 @@ impl<D: Domain> Run<'_, D> {
                 Scalar::Float(self.domain.float(Float::rounded(self.format(), *value)))
             }
             Term::Integer(value) => Scalar::Int(self.domain.int(self.width(), *value)),
+            Term::Truth(holds) => self.truth(*holds),
             Term::If(terms) => {
                 let condition = self.term(&terms[0])?.int()?;
                 let arm = if self.domain.is_true(condition) { 1 } else { 2 };
@@ -352,8 +353,8 @@ impl<D: Domain> Run<'_, D> {
             Extreme(side, on_nan) => {
                 Scalar::Float(self.extreme(*side, *on_nan, float(0)?, float(1)?))
             }
-            Compare(order) => {
-                let holds = self.domain.order(float(0)?, float(1)?) == Some(*order);
+            Compare(orders) => {
+                let holds = orders.contains(&self.domain.order(float(0)?, float(1)?));
                 self.truth(holds)
             }
             Is(classes) => {
