@@ -11,10 +11,12 @@ mod diff;
 mod lines;
 pub mod ll;
 mod mir;
+mod remarks;
 mod splice;
 
 pub use detect::DumpFormat;
 pub use diff::unified_diff;
+pub use remarks::{Remark, RemarkKind};
 pub use splice::{Patch, Splice, Spliced};
 
 use crate::ir::{Edits, Function};

@@ -39,8 +39,11 @@ pub fn infer_types(function: &Function, spellings: &Spellings) -> IndexVec<VReg,
                     only_format(elements(&op.generics, &shape), bits).map(|format| (vreg, format)),
                 );
                 let is_variable = matches!(shape.element, Slot::Variable(_));
-                let twin =
-                    slots.iter().find(|(other, _)| is_variable && other.element == shape.element);
+                let is_twin = |&&(other, twin): &&(Shape, VReg)| {
+                    other.element == shape.element
+                        && function.vregs[twin].ty.element == Element::Int(bits)
+                };
+                let twin = slots.iter().find(is_twin).filter(|_| is_variable);
                 twin.into_iter().for_each(|(_, twin)| _ = tied.union(vreg.raw(), twin.raw()));
             }
         }
