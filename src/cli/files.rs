@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
+use crate::lang::Loader;
 use crate::source::{Diagnostic, FileId, Sources, Span};
 
 /// Spans count bytes in 32 bits.
@@ -26,6 +27,15 @@ pub fn read(path: &Path, sources: &mut Sources) -> Result<FileId, Diagnostic> {
             let file = sources.add(name, String::from_utf8_lossy(error.as_bytes()).into_owned());
             Err(Diagnostic::error(Span::new(file, at..at), "this byte is not valid UTF-8"))
         }
+    }
+}
+
+/// Finds included rules in the file system.
+pub struct Disk;
+
+impl Loader for Disk {
+    fn load(&mut self, path: &Path, sources: &mut Sources) -> Option<Result<FileId, Diagnostic>> {
+        path.exists().then(|| read(path, sources))
     }
 }
 

@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 use super::{Stop, files};
 use crate::driver::{self, Targets};
 use crate::formats::DumpFormat;
 use crate::ir::TargetHint;
-use crate::lang::RuleSet;
+use crate::lang::library::Part;
+use crate::lang::{Program, RuleSet};
 use crate::source::{Sources, Symbol};
 
 #[derive(Debug, clap::Args)]
@@ -74,10 +77,27 @@ pub struct RuleArgs {
 }
 
 impl RuleArgs {
+    /// The rules that the options ask for, with every part of the library.
     pub fn load(&self, sources: &mut Sources) -> Result<RuleSet, Stop> {
-        for path in &self.rules {
-            files::read(path, sources)?;
+        self.load_parts(&[Part::Combine, Part::Machine, Part::Mir], sources)
+    }
+
+    /// The same with only some parts of the library, which is quicker.
+    pub fn load_parts(&self, parts: &[Part], sources: &mut Sources) -> Result<RuleSet, Stop> {
+        let own: Vec<_> =
+            self.rules.iter().map(|path| files::read(path, sources)).collect::<Result<_, _>>()?;
+        let mut disk = files::Disk;
+        let mut program = Program::new(sources, &mut disk);
+        if !self.no_builtin_rules {
+            program.add_library(parts);
         }
-        Ok(RuleSet::default())
+        for file in own {
+            program.add_file(file);
+        }
+        let mut rules = program.skip_tests().compile().map_err(Stop::Errors)?;
+        for name in self.disable_rule.iter().unique() {
+            rules.disable(name)?;
+        }
+        Ok(rules)
     }
 }

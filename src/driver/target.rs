@@ -68,7 +68,8 @@ impl<'a> Targets<'a> {
             Err(generic) => return generic,
         };
         let target = &self.rules.targets[id];
-        let cpu = named_cpu.or(self.options.cpu).and_then(|cpu| cpu_index(target, cpu));
+        let cpu = named_cpu.or(self.options.cpu).unwrap_or_else(|| "generic".into());
+        let cpu = cpu_index(target, cpu);
         if let (Some(name), None, false) = (named_cpu, cpu, target.cpus.is_empty()) {
             return generic("cpu", name.as_str());
         }

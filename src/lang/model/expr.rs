@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::ir::{Constant, OpId, Type};
+use crate::ir::{Constant, Element, OpId, Type};
 use crate::source::{Span, Symbol, index};
 
 use super::{Number, VarId};
@@ -77,6 +77,11 @@ impl ExprKind {
 }
 
 impl Expr {
+    /// The value, if this is nothing more than one.
+    pub fn value(&self) -> Option<&Value> {
+        if let ExprKind::Value(value) = &self.kind { Some(value) } else { None }
+    }
+
     /// This expression and all inside it, parents first. It does not enter definitions.
     pub fn walk(&self) -> impl Iterator<Item = &Expr> {
         let mut pending = vec![self];
@@ -157,8 +162,7 @@ pub enum Fold {
 }
 
 /// A function of its arguments alone. One that wants a type or a number asks a subject for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString, strum::VariantNames)]
-#[strum(serialize_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Builtin {
     Element,
     Lanes,
@@ -189,6 +193,8 @@ pub enum Value {
     Number(Number),
     Constant(Type, Constant),
     Type(Type),
+    /// In a set of types: an element type and every vector of it.
+    AnyLanes(Element),
     Op(OpId),
     Text(Symbol),
     List(Arc<[Value]>),
@@ -205,6 +211,8 @@ pub enum Query {
     Literal,
     /// Whether it is a constant, literal or symbolic.
     IsConstant,
+    /// Whether it is a constant whose value is known.
+    IsLiteral,
     /// The number of operands that read it.
     Uses,
     /// The list of its users, as subjects.

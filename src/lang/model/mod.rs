@@ -1,31 +1,62 @@
 //! Rules after names, families and types are resolved. Everything else in satcomb reads these.
 
 mod expr;
+mod function;
+mod names;
 mod number;
 mod operator;
 mod pattern;
 mod rule;
+mod shape;
 mod target;
 
 use index_vec::IndexVec;
 
 pub use expr::*;
+pub use function::*;
+pub use names::*;
 pub use number::*;
 pub use operator::*;
 pub use pattern::*;
 pub use rule::*;
+pub use shape::*;
 pub use target::*;
 
 use crate::ir::OpId;
+use crate::source::Diagnostic;
 
 /// All that a set of files declares, in the order of the text, with includes in place.
 #[derive(Clone, Debug, Default)]
 pub struct RuleSet {
     pub ops: IndexVec<OpId, Op>,
     pub definitions: IndexVec<DefinitionId, Definition>,
+    pub sets: IndexVec<SetId, Set>,
     pub rules: IndexVec<RuleId, Rule>,
     /// Of those that apply to an instruction, the last counts.
     pub costs: Vec<CostRule>,
     pub targets: IndexVec<TargetId, Target>,
     pub tests: Vec<Test>,
+    pub names: Names,
+}
+
+impl RuleSet {
+    /// The operator called `name`.
+    pub fn op(&self, name: &str) -> Option<OpId> {
+        match self.names.get(name.into(), None)?.entity {
+            Entity::Op(op) => Some(op),
+            _ => None,
+        }
+    }
+
+    /// Drops every rule called `name`, of which there must be one.
+    pub fn disable(&mut self, name: &str) -> Result<(), Diagnostic> {
+        let names = || self.rules.iter().map(|rule| rule.name.as_str());
+        if !names().any(|known| known == name) {
+            return Err(
+                Diagnostic::error(None, format!("unknown rule `{name}`")).suggest(name, names())
+            );
+        }
+        self.rules.retain(|rule| rule.name.as_str() != name);
+        Ok(())
+    }
 }

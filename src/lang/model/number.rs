@@ -1,10 +1,45 @@
 //! Numbers as rules write them.
 
+use crate::float::Float;
+use crate::ir::{Element, Lane};
+
 /// A number as written, before it has a type.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
     Int(i64),
     Real(f64),
+}
+
+impl Number {
+    /// Its value at a type that holds it exactly. An integer may fit as signed or as unsigned.
+    pub fn at(self, element: Element) -> Option<Lane> {
+        match (self, element) {
+            (Number::Int(value), Element::Float(format)) => {
+                Float::from_int(format, value).map(Lane::Float)
+            }
+            (Number::Real(value), Element::Float(format)) => {
+                Float::from_f64(format, value).map(Lane::Float)
+            }
+            (Number::Int(value), Element::Int(bits)) => {
+                let wrapped = Number::wrap(value, bits);
+                (wrapped == value || value >> bits == 0).then_some(Lane::Int(wrapped))
+            }
+            _ => None,
+        }
+    }
+
+    /// The low bits of `value`, sign-extended.
+    pub fn wrap(value: i64, bits: u16) -> i64 {
+        let unused = 64 - bits.clamp(1, 64);
+        (value << unused) >> unused
+    }
+
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Number::Int(value) => value as f64,
+            Number::Real(value) => value,
+        }
+    }
 }
 
 impl std::ops::Neg for Number {

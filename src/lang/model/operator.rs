@@ -1,10 +1,10 @@
 //! Operators: their types, their spellings in dumps, and what they compute.
 
 use crate::float::{Meaning, Sight};
-use crate::ir::{Dialect, Element, Lanes};
+use crate::ir::{Dialect, Type};
 use crate::source::{Span, Symbol};
 
-use super::TargetId;
+use super::{Generics, Instance, Shape, TargetId};
 
 #[derive(Clone, Debug)]
 pub struct Op {
@@ -34,24 +34,27 @@ pub struct Param {
     pub sight: Sight,
 }
 
-/// The type variables of an operator or a rule.
-#[derive(Clone, Debug, Default)]
-pub struct Generics {
-    /// What each element variable ranges over.
-    pub elements: Vec<Vec<Element>>,
-    /// How many lane variables there are. Each ranges over scalars and vectors of every length.
-    pub lanes: usize,
-}
+impl Op {
+    /// Whether it stands for PHIs, whose inputs all take the place of its one operand.
+    pub fn is_phi(&self) -> bool {
+        let spelled =
+            |(dialect, name): &(Dialect, Symbol)| *dialect == Dialect::Ll && name.as_str() == "phi";
+        self.params.len() == 1 && self.spellings.iter().any(spelled)
+    }
 
-/// A type in terms of [`Generics`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
-    pub element: Slot<Element>,
-    pub lanes: Slot<Lanes>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Slot<T> {
-    Fixed(T),
-    Variable(usize),
+    /// The values of its type variables at these types, if it takes them.
+    pub fn instance(
+        &self,
+        operands: impl IntoIterator<Item = Type>,
+        result: Type,
+    ) -> Option<Instance<'_>> {
+        let mut instance = self.generics.instance();
+        let mut operands = operands.into_iter();
+        let fits = instance.bind(self.result, result)
+            && self
+                .params
+                .iter()
+                .all(|param| operands.next().is_some_and(|ty| instance.bind(param.shape, ty)));
+        (fits && operands.next().is_none()).then_some(instance)
+    }
 }

@@ -65,6 +65,7 @@ pub struct CostRule {
 pub struct Test {
     pub name: Symbol,
     pub span: Span,
+    pub target: Option<TargetId>,
     /// What follows `on`: options as the command line takes them.
     pub options: Option<(String, Span)>,
     pub input: Expression,
@@ -92,4 +93,6 @@ pub struct Expression {
     pub graph: Graph,
     /// The `%name` of each value that has one.
     pub names: IndexVec<crate::ir::ValueId, Option<Symbol>>,
+    /// The `%name` of each result that has one.
+    pub results: Vec<Option<Symbol>>,
 }

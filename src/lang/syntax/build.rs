@@ -6,7 +6,7 @@ use lalrpop_util::ErrorRecovery;
 use super::errors::{self, SyntaxError};
 use super::*;
 use crate::lang::{BinaryOp, Number, UnaryOp, limits};
-use crate::source::{Diagnostic, FileId, Span};
+use crate::source::{Diagnostic, FileId, Span, intern};
 
 pub struct Builder<'a> {
     file: FileId,
@@ -51,7 +51,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn name(&self, start: usize, end: usize) -> Name {
-        Name { text: self.source[start..end].into(), span: self.span(start, end) }
+        Name { text: intern(&self.source[start..end]), span: self.span(start, end) }
     }
 
     pub fn after_sigil(&self, start: usize, end: usize) -> Name {
@@ -94,14 +94,12 @@ impl<'a> Builder<'a> {
 
     pub fn expr(&mut self, start: usize, kind: ExprKind, end: usize) -> Expr {
         let span = self.span(start, end);
-        let height = kind.children().iter().map(|child| child.height + 1).max().unwrap_or(0);
+        let height = kind.height();
         if height <= limits::EXPR_HEIGHT {
             return Expr { kind, span, height };
         }
         if height == limits::EXPR_HEIGHT + 1 {
-            let message = format!("operators nest more than {} deep here", limits::EXPR_HEIGHT);
-            let help = "name a part of the expression with `def`";
-            self.problems.push(Diagnostic::error(span, message).help(help));
+            self.problems.push(too_high(span));
         }
         // Cut off, and high enough that what is built on it is cut off in silence.
         Expr { kind: ExprKind::List(Vec::new()), span, height: limits::EXPR_HEIGHT + 1 }

@@ -2,8 +2,8 @@
 
 use index_vec::IndexVec;
 
-use crate::lang::{BinaryOp, Number, RuleKind, UnaryOp};
-use crate::source::{Span, Symbol, index};
+use crate::lang::{BinaryOp, Number, RuleKind, UnaryOp, limits};
+use crate::source::{Diagnostic, Span, Symbol, index};
 
 /// A word without its sigil, or a string without its quotes. The span includes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,6 +131,8 @@ pub struct Test {
     pub name: Name,
     pub options: Option<Name>,
     pub steps: Vec<Step>,
+    /// A step was lost to a syntax error.
+    pub is_broken: bool,
 }
 
 /// `input ...;`, `expect ...;` and so on.
@@ -269,7 +271,17 @@ impl Expr {
     }
 }
 
+/// The error for an expression that is higher than the limit.
+pub fn too_high(span: Span) -> Diagnostic {
+    Diagnostic::error(span, format!("operators nest more than {} deep here", limits::EXPR_HEIGHT))
+        .help("name a part of the expression with `def`")
+}
+
 impl ExprKind {
+    pub fn height(&self) -> u16 {
+        self.children().iter().map(|child| child.height + 1).max().unwrap_or(0)
+    }
+
     pub fn children(&self) -> &[Expr] {
         match self {
             Self::Number(_) | Self::Text(_) | Self::Word(_) | Self::Variable(_) => &[],

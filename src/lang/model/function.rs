@@ -1,0 +1,97 @@
+//! The functions that guards can call without defining them.
+
+use super::{Builtin, Query};
+
+/// What kind of value an expression has, as far as can be told before it is evaluated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sort {
+    Any,
+    Truth,
+    /// A number or a constant.
+    Number,
+    Type,
+    Text,
+    List,
+    Op,
+    /// Something in the program. It can stand for its type, and for its value if it is a literal.
+    Subject,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Function {
+    pub name: &'static str,
+    pub params: &'static [Sort],
+    pub result: Sort,
+    pub body: Body,
+    pub summary: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Body {
+    Builtin(Builtin),
+    Query(Query),
+    /// `uses($x) == 1`
+    OneUse,
+    Feature,
+}
+
+impl Function {
+    pub fn named(name: &str) -> Option<&'static Function> {
+        FUNCTIONS.iter().find(|function| function.name == name)
+    }
+}
+
+macro_rules! functions {
+    ($($name:literal($($param:ident),*) -> $result:ident = $kind:ident$(::$variant:ident)?, $summary:literal;)*) => {
+        &[$(Function {
+            name: $name,
+            params: &[$(Sort::$param),*],
+            result: Sort::$result,
+            body: Body::$kind$(($kind::$variant))?,
+            summary: $summary,
+        }),*]
+    };
+}
+
+pub const FUNCTIONS: &[Function] = functions! {
+    "has"(Text) -> Truth = Feature, "whether the subtarget has the feature";
+    "phase"(Text) -> Truth = Query::Phase, "whether the combiner is in that phase";
+    "dialect"() -> Text = Query::Dialect, "the kind of dump: \"ll\", \"mir\", \"dag\" or \"expr\"";
+    "function_flag"(Text) -> Truth = Query::FunctionFlag, "whether the function grants the flag";
+    "nsz_frees_result"() -> Truth = Query::NszFreesResult, "whether `nsz` frees a result's sign";
+    "flushes_denormals"(Subject) -> Truth = Query::FlushesDenormals,
+        "whether subnormals of its type are flushed, keeping their sign";
+
+    "one_use"(Subject) -> Truth = OneUse, "whether one operand reads it";
+    "uses"(Subject) -> Number = Query::Uses, "how many operands read it";
+    "users"(Subject) -> List = Query::Users, "the instructions that read it";
+    "is_const"(Subject) -> Truth = Query::IsConstant, "whether it is a literal or symbolic constant";
+    "is_literal"(Subject) -> Truth = Query::IsLiteral, "whether it is a constant of known value";
+    "defined_by"(Subject, List) -> Truth = Query::DefinedBy, "whether one of the operators computes it";
+    "class"(Subject) -> Text = Query::Class, "its register class or bank";
+    "modified"(Subject) -> Truth = Query::Modified, "in a price, whether it comes through a modifier";
+    "dies"(Subject) -> Truth = Query::Dies, "in a price, whether nothing reads it afterwards";
+    "same"(Subject, Subject) -> Truth = Query::Same, "in a price, whether they are one operand";
+
+    "type"(Subject) -> Type = Query::Type, "its type";
+    "element"(Type) -> Type = Builtin::Element, "the type of one lane";
+    "lanes"(Type) -> Number = Builtin::Lanes, "the number of lanes, which is 1 for a scalar";
+    "bits"(Type) -> Number = Builtin::Bits, "the width of one lane";
+    "is_vector"(Type) -> Truth = Builtin::IsVector, "whether it is a vector";
+    "is_float"(Type) -> Truth = Builtin::IsFloat, "whether its lanes are floats";
+
+    "bit_pattern"(Number) -> Number = Builtin::BitPattern, "the bits of a splat, as an integer";
+    "is_splat"(Number) -> Truth = Builtin::IsSplat, "whether all lanes are the same";
+    "is_negative"(Number) -> Truth = Builtin::IsNegative, "whether the sign bit is set";
+    "is_zero"(Number) -> Truth = Builtin::IsZero, "whether it is a zero of either sign";
+    "is_nan"(Number) -> Truth = Builtin::IsNan, "whether it is a NaN";
+    "is_inf"(Number) -> Truth = Builtin::IsInf, "whether it is an infinity";
+    "is_subnormal"(Number) -> Truth = Builtin::IsSubnormal, "whether it is subnormal";
+    "is_power_of_two"(Number) -> Truth = Builtin::IsPowerOfTwo, "whether it is 2 to an integer power";
+    "has_exact_inverse"(Number) -> Truth = Builtin::HasExactInverse, "whether 1/x is exact and normal";
+    "log2"(Number) -> Number = Builtin::Log2, "the exponent of a power of two";
+    "abs"(Number) -> Number = Builtin::Abs, "its magnitude";
+    "min"(Number, Number) -> Number = Builtin::Min, "the smaller";
+    "max"(Number, Number) -> Number = Builtin::Max, "the larger";
+    "len"(List) -> Number = Builtin::Len, "the number of items";
+};

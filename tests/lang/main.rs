@@ -1,0 +1,41 @@
+//! The rule language, through the library's API.
+
+mod expressions;
+
+use satcomb::lang::library::{self, Part};
+use satcomb::lang::{NoFiles, Program, RuleSet};
+use satcomb::source::{Diagnostic, Sources};
+
+fn rendered(problems: &[Diagnostic], sources: &Sources) -> String {
+    problems.iter().map(|problem| problem.render(sources, false)).collect()
+}
+
+/// The rules in `text`, or its errors as the command line shows them.
+fn compile(text: &str) -> Result<RuleSet, String> {
+    let mut sources = Sources::default();
+    let file = sources.add("test.rules", text.to_owned());
+    let compiled = Program::new(&mut sources, &mut NoFiles).add_file(file).compile();
+    compiled.map_err(|problems| rendered(&problems, &sources))
+}
+
+/// The rules in `text`, which may use the float and integer operators.
+fn rules(text: &str) -> RuleSet {
+    let includes = r#"include "float/ops.rules"; include "int/ops.rules";"#;
+    compile(&format!("{includes}\n{text}")).unwrap_or_else(|errors| panic!("{errors}"))
+}
+
+#[test]
+fn the_library_compiles_whole_and_in_parts() {
+    for parts in Part::ALL.chunks(1).chain([Part::ALL]) {
+        let mut sources = Sources::default();
+        let compiled = Program::new(&mut sources, &mut NoFiles).add_library(parts).compile();
+        compiled.unwrap_or_else(|problems| panic!("{parts:?}\n{}", rendered(&problems, &sources)));
+    }
+}
+
+#[test]
+fn every_library_file_includes_what_it_needs() {
+    for path in library::paths() {
+        compile(&format!("include {path:?};")).unwrap_or_else(|errors| panic!("{path}\n{errors}"));
+    }
+}
