@@ -1,22 +1,57 @@
 //! `satcomb opt`
 
-use super::options::{InputArgs, OutputArgs, RuleArgs, TargetArgs};
-use super::{Outcome, Status, files, report};
-use crate::driver::Input;
-use crate::source::Sources;
+use std::path::PathBuf;
+
+use itertools::Itertools;
+
+use super::options::{CombineArgs, InputArgs, OutputArgs, RuleArgs, TargetArgs};
+use super::{Outcome, Status, Stop, files, report};
+use crate::combine::Extraction;
+use crate::driver::{self, Input, OptOptions, Optimized, Pass, Summary};
+use crate::formats::{DumpFormat, unified_diff};
+use crate::lang::RuleSet;
+use crate::source::{Diagnostic, FileId, Severity, Sources};
 
 /// Rewrite a dump and print it in the same format
 #[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  satcomb opt -mcpu=gfx1030 kernel.ll -o kernel.opt.ll
+  satcomb opt --diff --stats kernel.mir
+  satcomb opt -e '(fneg (fmul %a, 2.0))'")]
 pub struct Args {
     #[command(flatten)]
     input: InputArgs,
 
+    /// Rewrite an expression in place of a file
+    #[arg(short, long, value_name = "EXPR", conflicts_with_all = ["file", "format"])]
+    expression: Option<String>,
+
     #[command(flatten)]
     output: OutputArgs,
 
-    /// Give the statistics as JSON
+    /// The passes to run, in order
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',', default_value = "combine")]
+    passes: Vec<Pass>,
+
+    #[command(flatten)]
+    combine: CombineArgs,
+
+    /// Print a unified diff in place of the whole dump
+    #[arg(long)]
+    diff: bool,
+
+    /// Report costs, and what each rule did, on standard error
+    #[arg(long)]
+    stats: bool,
+
+    /// Give that report as JSON
     #[arg(long)]
     json: bool,
+
+    /// Write remarks to FILE in LLVM's YAML
+    #[arg(long, value_name = "FILE")]
+    pass_remarks_output: Option<PathBuf>,
 
     #[command(flatten)]
     target: TargetArgs,
@@ -26,14 +61,67 @@ pub struct Args {
 }
 
 pub fn run(args: Args, sources: &mut Sources) -> Outcome {
-    let rules = args.rules.load(sources)?;
-    args.target.resolve(&rules)?;
-    let file = files::read(&args.input.file, sources)?;
-    let input = Input::new(sources, file, args.input.format)?;
-    let names = input.open()?.map_functions(|_, function| function.name)?;
-    if args.json {
-        report::remark(report::json(&names));
+    args.target.answer_help(&args.rules, sources)?;
+    let (file, format) = args.read_input(sources)?;
+    let parts = args.passes.iter().flat_map(|pass| pass.parts(format)).copied().collect_vec();
+    let rules = args.rules.load_parts(&parts, sources)?;
+    let targets = args.target.resolve(&rules)?;
+    let mut combine = args.combine.options();
+    combine.count_rules = args.stats || args.json;
+    let options = OptOptions { passes: args.passes.clone(), format: Some(format), combine };
+    let optimized = driver::opt(sources, file, &targets, &options)?;
+    args.report(&optimized, &rules, combine.extraction == Extraction::Exact)?;
+    if args.diff {
+        let (before, after) = (&optimized.sources[file], optimized.text.to_string());
+        files::write(&args.output.output, unified_diff(&before.name, &before.text, &after))?;
+    } else {
+        files::write(&args.output.output, &optimized.text)?;
     }
-    files::write(&args.output.output, input.text)?;
     Ok(Status::Clean)
+}
+
+impl Args {
+    fn read_input(&self, sources: &mut Sources) -> Result<(FileId, DumpFormat), Stop> {
+        if let Some(text) = &self.expression {
+            return Ok((
+                sources.add("<expression>", format!("{}\n", text.trim_end())),
+                DumpFormat::Expr,
+            ));
+        }
+        let file = files::read(&self.input.file, sources)?;
+        Ok((file, Input::new(sources, file, self.input.format)?.format))
+    }
+
+    fn report(&self, optimized: &Optimized, rules: &RuleSet, exact: bool) -> Result<(), Stop> {
+        let sources = optimized.sources;
+        if let Some(path) = &self.pass_remarks_output {
+            let remarks =
+                optimized.functions.iter().flat_map(driver::FunctionReport::remarks).collect_vec();
+            files::write(path, remarks.iter().map(|remark| remark.yaml(sources)).format(""))?;
+        }
+        let summary = || Summary::new(&optimized.functions, rules, exact);
+        if self.json {
+            // Notes join the report, so that standard error is one JSON value.
+            let notes = optimized.notes.iter().map(|note| &note.message).collect();
+            report::remark(report::json(&JsonReport { summary: summary(), notes }));
+            return Ok(());
+        }
+        report::diagnostics(&optimized.notes, sources);
+        if self.stats {
+            report::remark(summary());
+        } else if let Some(optimality) = exact.then(summary).and_then(|summary| summary.exact) {
+            report::diagnostics(
+                &[Diagnostic::new(Severity::Note, None, format!("extraction was {optimality}"))],
+                sources,
+            );
+        }
+        Ok(())
+    }
+}
+
+#[derive(serde::Serialize)]
+struct JsonReport<'a> {
+    #[serde(flatten)]
+    summary: Summary,
+    notes: Vec<&'a String>,
 }

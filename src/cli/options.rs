@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
 
 use super::{Stop, files};
+use crate::combine::{self, Extraction};
 use crate::driver::{self, Targets};
+use crate::float::NszReading;
 use crate::formats::DumpFormat;
 use crate::ir::TargetHint;
 use crate::lang::library::Part;
@@ -31,6 +34,36 @@ pub struct OutputArgs {
 }
 
 #[derive(Debug, clap::Args)]
+pub struct CombineArgs {
+    /// How to pick the cheapest forms
+    #[arg(long, value_name = "METHOD", default_value = "fast")]
+    extract: Extract,
+
+    /// Whether nsz frees the sign of a zero result, as in llc 22, or only of zero operands
+    #[arg(long, value_name = "READING", default_value_t)]
+    #[arg(value_parser = PossibleValuesParser::new(["result", "operands"]).try_map(|name| name.parse::<NszReading>()))]
+    nsz: NszReading,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Extract {
+    /// Greedily, with local improvement
+    Fast,
+    /// By a search for the optimum, which says whether it finished
+    Exact,
+}
+
+impl CombineArgs {
+    pub fn options(&self) -> combine::Options {
+        let extraction = match self.extract {
+            Extract::Fast => Extraction::Fast,
+            Extract::Exact => Extraction::Exact,
+        };
+        combine::Options { extraction, nsz: self.nsz, ..combine::Options::default() }
+    }
+}
+
+#[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Target (for what the dump does not say)")]
 pub struct TargetArgs {
     /// The target triple
@@ -47,10 +80,22 @@ pub struct TargetArgs {
 }
 
 impl TargetArgs {
+    /// Answers `-mcpu=help`. A command that reads its input ahead of the rules calls this first.
+    pub fn answer_help(&self, rules: &RuleArgs, sources: &mut Sources) -> Result<(), Stop> {
+        if self.asks_for_help() {
+            self.resolve(&rules.load_parts(&[], sources)?)?;
+        }
+        Ok(())
+    }
+
+    fn asks_for_help(&self) -> bool {
+        self.mcpu.iter().chain(&self.mattr).any(|name| name == "help")
+    }
+
     /// Checks the options against the rules, or answers `-mcpu=help`.
     pub fn resolve<'a>(&self, rules: &'a RuleSet) -> Result<Targets<'a>, Stop> {
         let triple = self.mtriple.as_ref().map(Symbol::from);
-        if self.mcpu.iter().chain(&self.mattr).any(|name| name == "help") {
+        if self.asks_for_help() {
             files::print(driver::target_help(rules, triple)?)?;
             return Err(Stop::Answered);
         }

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::formats::{self, Dump, DumpFormat};
 use crate::ir::Function;
+use crate::lang::{Expression, RuleSet};
 use crate::source::{Diagnostic, FileId, Sources, Span};
 
 /// A loaded file whose format is known.
@@ -28,6 +29,14 @@ impl<'a> Input<'a> {
                 .help("name it with --format=ll, mir, dag, asm or expr")
         })?;
         Ok(Input { file, text: &source.text, format })
+    }
+
+    /// Reads all of it, for the errors.
+    pub fn check(self, rules: &RuleSet) -> Result<(), Vec<Diagnostic>> {
+        match self.format {
+            DumpFormat::Expr => Expression::parse(self.file, self.text, rules).map(drop),
+            _ => self.open().map_err(|error| vec![error])?.map_functions(|_, _| ()).map(drop),
+        }
     }
 
     pub fn open(self) -> Result<Opened<'a>, Diagnostic> {

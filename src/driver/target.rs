@@ -49,6 +49,10 @@ impl<'a> Targets<'a> {
         Ok(targets)
     }
 
+    pub fn rules(&self) -> &'a RuleSet {
+        self.rules
+    }
+
     /// The subtarget for a function of which the dump says `hint`.
     pub fn choose(&self, hint: &TargetHint) -> TargetChoice {
         let generic = |what: &str, name: &str| TargetChoice {

@@ -60,15 +60,6 @@ impl<'a> Spliced<'a> {
         Spliced { original, splices }
     }
 
-    pub fn original(&self) -> &'a str {
-        self.original
-    }
-
-    /// In the order of the text.
-    pub fn splices(&self) -> &[Splice] {
-        &self.splices
-    }
-
     /// What has become of a range of the original. No splice may cross either end of it.
     pub fn excerpt(&self, range: Range<usize>) -> impl fmt::Display {
         let first = self.splices.partition_point(|splice| splice.range.start < range.start);

@@ -8,7 +8,7 @@ use index_vec::IndexVec;
 use petgraph::unionfind::UnionFind;
 use smallvec::SmallVec;
 
-use super::spellings::{Spellings, elements, shapes};
+use super::spellings::{Spellings, shapes};
 use super::{register, result_and_rest};
 use crate::float::{Float, Format};
 use crate::ir::{Constant, Element, Function, InstId, Lane, Operand, OperandKind, Type, VReg};
@@ -36,7 +36,7 @@ pub fn infer_types(function: &Function, spellings: &Spellings) -> IndexVec<VReg,
             for &(shape, vreg) in &slots {
                 let Element::Int(bits) = function.vregs[vreg].ty.element else { continue };
                 floats.extend(
-                    only_format(elements(&op.generics, &shape), bits).map(|format| (vreg, format)),
+                    only_format(op.generics.elements_of(&shape), bits).map(|format| (vreg, format)),
                 );
                 let is_variable = matches!(shape.element, Slot::Variable(_));
                 let is_twin = |&&(other, twin): &&(Shape, VReg)| {

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::ir::{Dialect, Element, NewOperandKind, OpId, Operand, OperandKind, Type};
-use crate::lang::{Generics, Op, RuleSet, Shape, Slot, TargetId};
+use crate::lang::{Op, Pattern, RuleSet, Shape, Slot, TargetId};
 use crate::source::{Symbol, intern};
 
 /// An opcode, with the predicate or the intrinsic that narrows it down.
@@ -96,24 +96,7 @@ impl<'a> Spellings<'a> {
         for (op, spellings) in written.iter_enumerated() {
             spellings.iter().for_each(|spelling| read.entry(spelling.key()).or_default().push(op));
         }
-        let mut matched_without_floats = FxHashSet::default();
-        for rule in rules.rules.iter().filter(|rule| applies(rule.target)) {
-            for pattern in rule.left.walk().chain(rule.right.walk()) {
-                let Some(apply) = pattern.application().filter(|a| !written[a.op].is_empty())
-                else {
-                    continue;
-                };
-                let others = |shape| {
-                    elements(&rule.generics, shape)
-                        .iter()
-                        .filter(|e| !matches!(e, Element::Float(_)))
-                };
-                if apply.operands.iter().all(|operand| others(&operand.shape).next().is_some()) {
-                    matched_without_floats
-                        .extend(others(&pattern.shape).map(|&element| (apply.op, element)));
-                }
-            }
-        }
+        let matched_without_floats = matched_without_floats(rules, dialect, applies).collect();
         Spellings {
             rules,
             read,
@@ -123,9 +106,9 @@ impl<'a> Spellings<'a> {
         }
     }
 
-    /// Whether a function with no floats has nothing to combine.
-    pub fn need_floats(&self) -> bool {
-        self.matched_without_floats.is_empty()
+    /// Whether a function with no floats has nothing to combine, whatever its target.
+    pub fn need_floats(rules: &RuleSet, dialect: Dialect) -> bool {
+        matched_without_floats(rules, dialect, |_| true).next().is_none()
     }
 
     /// The operators that an instruction may be, and its operands after the qualifier.
@@ -143,7 +126,7 @@ impl<'a> Spellings<'a> {
     pub(super) fn admits(&self, op: OpId, types: &[Type]) -> bool {
         let wanted = types.iter().any(|ty| ty.format().is_some())
             || self.matched_without_floats.contains(&(op, types[0].element));
-        wanted && has_types(&self.rules.ops[op], types)
+        wanted && self.rules.ops[op].instance(types[1..].iter().copied(), types[0]).is_some()
     }
 
     /// How to write `op`: as the instruction with this opcode and operands does, if that is `op` too.
@@ -168,24 +151,27 @@ pub(super) fn shapes(op: &Op) -> impl Iterator<Item = Shape> {
     [op.result].into_iter().chain(op.params.iter().map(|param| param.shape))
 }
 
-/// What the elements of a shape range over.
-pub(super) fn elements<'a>(generics: &'a Generics, shape: &'a Shape) -> &'a [Element] {
-    match &shape.element {
-        Slot::Fixed(element) => std::slice::from_ref(element),
-        Slot::Variable(index) => &generics.elements[*index],
-    }
-}
-
-fn has_types(op: &Op, types: &[Type]) -> bool {
-    let fits = |index: usize, shape: Shape, ty: Type| {
-        let agrees = |(other, other_ty): (Shape, &Type)| {
-            (other.element != shape.element || other_ty.element == ty.element)
-                && (other.lanes != shape.lanes || other_ty.lanes == ty.lanes)
+/// Each operator of the dialect that a rule has on either side with no float among its types, and
+/// the element type of its result there.
+fn matched_without_floats<'a>(
+    rules: &'a RuleSet,
+    dialect: Dialect,
+    applies: impl Fn(Option<TargetId>) -> bool,
+) -> impl Iterator<Item = (OpId, Element)> {
+    rules.rules.iter().filter(move |rule| applies(rule.target)).flat_map(move |rule| {
+        let others = |pattern: &'a Pattern| {
+            rule.generics
+                .elements_of(&pattern.shape)
+                .iter()
+                .filter(|element| !matches!(element, Element::Float(_)))
         };
-        elements(&op.generics, &shape).contains(&ty.element)
-            && !matches!(shape.lanes, Slot::Fixed(lanes) if lanes != ty.lanes)
-            && shapes(op).zip(&types[..index]).all(agrees)
-    };
-    types.len() == op.params.len() + 1
-        && shapes(op).zip(types).enumerate().all(|(index, (shape, &ty))| fits(index, shape, ty))
+        let patterns = rule.left.walk().chain(rule.right.walk());
+        let applications = patterns.filter_map(|pattern| Some((pattern, pattern.application()?)));
+        applications
+            .filter(move |(_, apply)| {
+                apply.operands.iter().all(|operand| others(operand).next().is_some())
+                    && rules.ops[apply.op].spellings.iter().any(|(of, _)| *of == dialect)
+            })
+            .flat_map(move |(pattern, apply)| others(pattern).map(|&element| (apply.op, element)))
+    })
 }

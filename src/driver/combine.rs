@@ -1,0 +1,201 @@
+//! The combine pass: each function is lifted, combined and lowered by itself, in parallel.
+
+use std::sync::{Arc, Mutex};
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::opt::PassOutput;
+use super::{Input, Opened, TargetChoice, Targets};
+use crate::combine::{self, Combiner, Options, Spellings, Stats};
+use crate::formats::{DumpFormat, Patch};
+use crate::ir::{Def, Dialect, Function, Graph, Lane, TargetHint};
+use crate::lang::{Expression, Subtarget};
+use crate::source::{Diagnostic, Severity, Span};
+
+/// What the combiner did with one function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FunctionReport {
+    pub name: String,
+    pub span: Span,
+    pub result: Result<Stats, Skipped>,
+}
+
+/// Why a function was left alone without a look at its instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Skipped {
+    #[strum(to_string = "it is not in SSA form")]
+    NotSsa,
+    #[strum(to_string = "it is strictfp")]
+    Strict,
+    #[strum(to_string = "it is optnone")]
+    Optnone,
+}
+
+/// The rules of one subtarget, ready for one dialect.
+pub struct Engine<'r> {
+    pub spellings: Spellings<'r>,
+    pub combiner: Combiner<'r>,
+}
+
+/// Makes an engine for each subtarget when a function first needs it.
+pub struct Engines<'r> {
+    targets: &'r Targets<'r>,
+    cache: Mutex<Cache<'r>>,
+}
+
+#[derive(Default)]
+struct Cache<'r> {
+    choices: FxHashMap<TargetHint, TargetChoice>,
+    engines: FxHashMap<(Subtarget, Dialect), Arc<Engine<'r>>>,
+}
+
+impl<'r> Engines<'r> {
+    pub fn new(targets: &'r Targets<'r>) -> Self {
+        Engines { targets, cache: Mutex::default() }
+    }
+
+    /// The engine for what a dump says, and a note if its rules are only the generic ones.
+    pub fn get(
+        &self,
+        hint: &TargetHint,
+        dialect: Dialect,
+    ) -> Result<(Arc<Engine<'r>>, Option<String>), Diagnostic> {
+        let mut cache = self.cache.lock().expect("nothing panics with the lock held");
+        let choice = cache.choices.entry(hint.clone()).or_insert_with(|| self.targets.choose(hint));
+        let (key, note) = ((choice.subtarget.clone(), dialect), choice.note.clone());
+        if !cache.engines.contains_key(&key) {
+            let (rules, subtarget) = (self.targets.rules(), &key.0);
+            let spellings = Spellings::new(rules, dialect, subtarget.target);
+            let engine = Engine { spellings, combiner: Combiner::new(rules, subtarget) };
+            cache.engines.insert(key.clone(), Arc::new(engine));
+        }
+        Ok((cache.engines[&key].clone(), note))
+    }
+}
+
+/// All that the pass learns from one function.
+#[derive(Default)]
+struct Visit {
+    patch: Option<Patch>,
+    report: Option<FunctionReport>,
+    /// Each is about the function at this span, and is worded to hold for any other too.
+    notes: Vec<(String, Span)>,
+}
+
+pub(super) fn combine(
+    input: Input,
+    targets: &Targets,
+    options: &Options,
+) -> Result<PassOutput, Vec<Diagnostic>> {
+    let engines = Engines::new(targets);
+    let visits = if input.format == DumpFormat::Expr {
+        vec![combine_expression(input, &engines, options)?]
+    } else {
+        let opened = input.open().map_err(|error| vec![error])?;
+        let needs_floats =
+            input.format == DumpFormat::Ll && Spellings::need_floats(targets.rules(), Dialect::Ll);
+        let wanted = |index| !needs_floats || opened.dump.may_use_floats(index);
+        let visit =
+            |index, function| combine_function(&opened, index, &function, &engines, options);
+        opened
+            .map_some_functions(wanted, visit)?
+            .into_iter()
+            .collect::<Result<_, _>>()
+            .map_err(|error| vec![error])?
+    };
+    let mut output = PassOutput { notes: summarize_notes(&visits), ..PassOutput::default() };
+    for visit in visits {
+        output.patches.extend(visit.patch);
+        output.functions.extend(visit.report);
+    }
+    Ok(output)
+}
+
+fn combine_expression(
+    input: Input,
+    engines: &Engines,
+    options: &Options,
+) -> Result<Visit, Vec<Diagnostic>> {
+    let rules = engines.targets.rules();
+    let expression = Expression::parse(input.file, input.text, rules)?;
+    let (engine, _) =
+        engines.get(&TargetHint::default(), Dialect::Expr).map_err(|error| vec![error])?;
+    let outcome = engine.combiner.run(&expression.graph, options);
+    let patch = outcome.graph.map(|graph| {
+        let mut patch = Patch::default();
+        patch.replace(expression.span.range(), expression.with_graph(graph).to_text(rules));
+        patch
+    });
+    Ok(Visit::new("expression", expression.span, patch, Ok(outcome.stats)))
+}
+
+fn combine_function(
+    opened: &Opened,
+    index: usize,
+    function: &Function,
+    engines: &Engines,
+    options: &Options,
+) -> Result<Visit, Diagnostic> {
+    let (engine, note) = engines.get(&function.target, function.dialect)?;
+    let skip = |reason| Visit::new(&function.name, function.span, None, Err(reason));
+    let mut visit = match combine::lift(function, &engine.spellings) {
+        Err(combine::NotSsa) => skip(Skipped::NotSsa),
+        Ok(None) => Visit::default(),
+        Ok(Some(_)) if function.env.strict => skip(Skipped::Strict),
+        Ok(Some(_)) if function.optnone => skip(Skipped::Optnone),
+        Ok(Some(lifted)) => {
+            let outcome = engine.combiner.run(&lifted.graph, options);
+            let write = |graph| opened.dump.write(index, function, &combine::lower(&lifted, graph));
+            let patch = outcome.graph.as_ref().map(write);
+            let mut visit = Visit::new(&function.name, function.span, patch, Ok(outcome.stats));
+            if outcome.graph.is_some_and(|graph| trusts_printed_digits(&lifted.graph, &graph)) {
+                let note = "short constants such as 2.000000e+00 were taken to be exact";
+                visit.notes.push((note.to_owned(), function.span));
+            }
+            visit
+        }
+    };
+    visit.notes.extend(note.map(|note| (note, function.span)));
+    Ok(visit)
+}
+
+/// Whether an instruction that has changed read a number that a DAG gives only to seven digits.
+fn trusts_printed_digits(before: &Graph, after: &Graph) -> bool {
+    let is_rounded =
+        |lane: &Lane| matches!(lane, Lane::Float(x) if x.format.bits() > 16 && !x.is_zero());
+    let changed = before.values.iter().zip(&after.values).filter(|(old, new)| old != new);
+    let mut operands =
+        changed.flat_map(|(old, _)| old.def.operands()).map(|operand| &before.values[operand].def);
+    before.dialect == Dialect::Dag
+        && operands.any(|def| matches!(def, Def::Constant(k) if k.lanes().iter().any(is_rounded)))
+}
+
+impl Visit {
+    fn new(name: &str, span: Span, patch: Option<Patch>, result: Result<Stats, Skipped>) -> Visit {
+        let note = match &result {
+            Err(Skipped::Strict) => None,
+            Err(reason) => Some(format!("this function was not combined, since {reason}")),
+            Ok(stats) => stats.out_of_budget.then(|| {
+                "saturation reached its limit, so a cheaper form may have been missed".to_owned()
+            }),
+        };
+        let report = Some(FunctionReport { name: name.to_owned(), span, result });
+        Visit { patch, report, notes: note.map(|note| (note, span)).into_iter().collect() }
+    }
+}
+
+/// Says each thing once, at the first function that it is true of.
+fn summarize_notes(visits: &[Visit]) -> Vec<Diagnostic> {
+    let notes = || visits.iter().flat_map(|visit| &visit.notes);
+    let counts = notes().counts_by(|(message, _)| message);
+    let summary = notes().unique_by(|(message, _)| message).map(|(message, span)| {
+        let message = match counts[message] - 1 {
+            0 => message.clone(),
+            1 => format!("{message} (and so for 1 more function)"),
+            more => format!("{message} (and so for {more} more functions)"),
+        };
+        Diagnostic::new(Severity::Note, *span, message)
+    });
+    summary.collect()
+}
