@@ -5,6 +5,7 @@
 
 pub mod eval;
 mod expression;
+pub mod finite;
 mod fold;
 mod infer;
 pub mod library;

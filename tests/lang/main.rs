@@ -1,6 +1,7 @@
 //! The rule language, through the library's API.
 
 mod expressions;
+mod finite;
 
 use satcomb::lang::library::{self, Part};
 use satcomb::lang::{NoFiles, Program, RuleSet};

@@ -82,6 +82,12 @@ impl Expr {
         if let ExprKind::Value(value) = &self.kind { Some(value) } else { None }
     }
 
+    /// Each mention of a variable of the pattern.
+    pub fn variables(&self) -> impl Iterator<Item = VarId> {
+        self.walk()
+            .filter_map(|expr| if let ExprKind::Variable(it) = expr.kind { Some(it) } else { None })
+    }
+
     /// This expression and all inside it, parents first. It does not enter definitions.
     pub fn walk(&self) -> impl Iterator<Item = &Expr> {
         let mut pending = vec![self];

@@ -22,6 +22,7 @@ pub use rule::*;
 pub use shape::*;
 pub use target::*;
 
+use crate::float::{Meaning, Primitive, Term};
 use crate::ir::OpId;
 use crate::source::Diagnostic;
 
@@ -46,6 +47,13 @@ impl RuleSet {
             Entity::Op(op) => Some(op),
             _ => None,
         }
+    }
+
+    /// The operator that flips the sign of a float, if it is declared an involution. The e-graph
+    /// pairs each class with its negation.
+    pub fn negation(&self) -> Option<OpId> {
+        let negates = Meaning::Lanewise(Term::Apply(Primitive::Negate, vec![Term::Operand(0)]));
+        self.ops.position(|op| op.involution && op.meaning.as_ref() == Some(&negates))
     }
 
     /// Drops every rule called `name`, of which there must be one.

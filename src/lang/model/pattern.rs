@@ -65,6 +65,15 @@ impl Pattern {
         }
     }
 
+    /// Each mention of a variable as an operand or in a computed constant.
+    pub fn variables(&self) -> impl Iterator<Item = VarId> {
+        self.walk().flat_map(|pattern| match &pattern.kind {
+            PatternKind::Variable(variable, _) => vec![*variable],
+            PatternKind::Computed(expr) => expr.variables().collect(),
+            _ => Vec::new(),
+        })
+    }
+
     /// This pattern and all inside it, parents first and then left to right.
     pub fn walk(&self) -> impl Iterator<Item = &Pattern> {
         let mut pending = vec![self];
