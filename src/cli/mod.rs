@@ -7,6 +7,7 @@ mod files;
 mod options;
 mod report;
 
+mod check;
 mod completions;
 mod opt;
 
@@ -37,6 +38,7 @@ Long options take one dash or two, as in -mcpu=NAME.";
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     Opt(opt::Args),
+    Check(check::Args),
     Completions(completions::Args),
 }
 
@@ -44,6 +46,7 @@ impl Command {
     fn run(self, sources: &mut Sources) -> Outcome {
         match self {
             Command::Opt(args) => opt::run(args, sources),
+            Command::Check(args) => check::run(args, sources),
             Command::Completions(args) => completions::run(&args),
         }
     }

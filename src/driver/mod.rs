@@ -2,12 +2,14 @@
 //!
 //! Nothing here reads a file, prints or exits. Each command takes loaded text and returns data.
 
+mod check;
 mod combine;
 mod input;
 mod opt;
 mod summary;
 mod target;
 
+pub use check::{CheckReport, check, saturation_errors};
 pub use combine::{Engine, Engines, FunctionReport, Skipped};
 pub use input::{Input, Opened};
 pub use opt::{OptOptions, Optimized, Pass, opt};

@@ -164,14 +164,15 @@ impl<'a> Flow<'a> {
     fn add_rule(&mut self, rule: RuleId, left: &Pattern, right: &Pattern) {
         let (matched, bound) = self.occurrences(left);
         for Occurrence { pattern, position: to } in self.occurrences(right).0 {
-            if to == Position::Top {
+            let read = pattern.variables().collect_vec();
+            // There are finitely many subpatterns without variables, so they can have any rank.
+            if to == Position::Top || read.is_empty() {
                 continue;
             }
             let repeats = matched.iter().filter(|it| is_repeat(it.pattern, pattern));
             let mut sources = repeats.map(|it| it.position).collect_vec();
             let makes = sources.is_empty() && !matches!(pattern.kind, PatternKind::Variable(..));
             if sources.is_empty() {
-                let read = pattern.variables().collect_vec();
                 sources.extend(
                     bound.iter().filter(|(variable, _)| read.contains(variable)).map(|(_, at)| *at),
                 );

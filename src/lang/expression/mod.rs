@@ -3,6 +3,7 @@
 //! `%m = (...)` names a value. The results are the statements without a name, and the named values
 //! that nothing reads. Nothing here recurses, so an expression may be as deep as memory allows.
 
+mod compare;
 mod print;
 mod read;
 

@@ -11,6 +11,8 @@ mod shape;
 mod target;
 
 use index_vec::IndexVec;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 pub use expr::*;
 pub use function::*;
@@ -24,7 +26,7 @@ pub use target::*;
 
 use crate::float::{Meaning, Primitive, Term};
 use crate::ir::OpId;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, Symbol};
 
 /// All that a set of files declares, in the order of the text, with includes in place.
 #[derive(Clone, Debug, Default)]
@@ -54,6 +56,23 @@ impl RuleSet {
     pub fn negation(&self) -> Option<OpId> {
         let negates = Meaning::Lanewise(Term::Apply(Primitive::Negate, vec![Term::Operand(0)]));
         self.ops.position(|op| op.involution && op.meaning.as_ref() == Some(&negates))
+    }
+
+    /// Each cpu of a target with its own features, and with those too that no cpu has by itself.
+    pub fn subtargets(&self, target: Option<TargetId>) -> Vec<Subtarget> {
+        let Some(Target { features, cpus, .. }) = target.map(|id| &self.targets[id]) else {
+            return vec![Subtarget::default()];
+        };
+        let standard: FxHashSet<_> = cpus.iter().flat_map(|cpu| &cpu.features).collect();
+        let choices = (0..cpus.len()).map(Some).chain(cpus.is_empty().then_some(None));
+        let with = |(cpu, extras): (Option<usize>, bool)| {
+            let own = cpu.map_or(&[][..], |cpu| &cpus[cpu].features);
+            let is_on = |feature: &&Symbol| {
+                own.contains(feature) || (extras && !standard.contains(feature))
+            };
+            Subtarget { target, cpu, features: features.iter().filter(is_on).copied().collect() }
+        };
+        choices.flat_map(|cpu| [(cpu, false), (cpu, true)]).map(with).dedup().collect()
     }
 
     /// Drops every rule called `name`, of which there must be one.
