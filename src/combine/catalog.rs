@@ -40,6 +40,7 @@ impl LiteralId {
 pub struct Conditions {
     pub dialect: Dialect,
     pub env: Env,
+    pub legalized: bool,
     pub nsz: NszReading,
     /// What `dynamic` denormals can mean.
     pub hardware: DenormalSet,

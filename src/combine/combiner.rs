@@ -197,8 +197,13 @@ impl<'r> Combiner<'r> {
         let target =
             self.program.subtarget.target.map(|target| &self.program.rules.targets[target]);
         let hardware = target.map_or(DenormalSet::all(), |target| target.denormals);
-        let conditions =
-            Conditions { dialect: graph.dialect, env: graph.env, nsz: options.nsz, hardware };
+        let conditions = Conditions {
+            dialect: graph.dialect,
+            env: graph.env,
+            legalized: graph.legalized,
+            nsz: options.nsz,
+            hardware,
+        };
         let mut idle = self.idle.lock().expect("nothing panics with the lock held");
         match idle.iter().rposition(|caches| caches.catalog.conditions == conditions) {
             Some(index) => idle.remove(index),

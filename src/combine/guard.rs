@@ -69,7 +69,10 @@ fn by_type(
             Value::Bool(conditions.env.flags.contains(Flags::from_word(flag.as_str())?))
         }
         (Query::Dialect, []) => Value::Text(Symbol::from(conditions.dialect.to_string())),
-        // `nsz` matches only where the result is free, and the e-graph runs all phases at once.
+        (Query::Phase, [Value::Text(phase)]) if phase.as_str() == "legalized" => {
+            Value::Bool(conditions.legalized)
+        }
+        // `nsz` matches only where the result is free, and the e-graph runs all other phases at once.
         (Query::NszFreesResult | Query::Phase, _) => Value::Bool(true),
         _ => return None,
     })

@@ -45,6 +45,12 @@ impl Flags {
         if word == "fast" { Some(Flags::FAST) } else { single() }
     }
 
+    /// The flags one by one, in the order of MIR and SelectionDAG, which print `reassoc` later.
+    pub fn back_end_words(self) -> impl Iterator<Item = &'static str> {
+        let groups = [Flags::FAST - Flags::REASSOC, Flags::REASSOC, !Flags::FAST];
+        groups.into_iter().flat_map(move |group| (self & group).words())
+    }
+
     /// The flags one by one, in the order that LLVM IR prints them.
     pub fn words(self) -> impl Iterator<Item = &'static str> {
         Self::WORDS.into_iter().filter(move |&(_, flag)| self.contains(flag)).map(|(name, _)| name)

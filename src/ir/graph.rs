@@ -5,6 +5,7 @@
 //! it, or [`Def::Dead`]. New values follow. A writer needs only to compare the two.
 
 use index_vec::IndexVec;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{BlockId, Constant, Dialect, InstId, Type};
@@ -24,6 +25,8 @@ pub struct Graph {
     /// Decides which operators can be written back.
     pub dialect: Dialect,
     pub env: Env,
+    /// GlobalISel's legalizer has run, so nothing will expand an instruction that the target lacks.
+    pub legalized: bool,
     pub values: IndexVec<ValueId, Value>,
     /// Every read of a value by something outside the graph. Debug information does not count.
     pub roots: Vec<Root>,
@@ -96,6 +99,15 @@ pub enum Side {
     At,
     /// After the instruction, and after any PHIs that follow it.
     After,
+}
+
+impl Graph {
+    /// Whether each operator here is one that `other` has at the same type and in the same class.
+    pub fn has_only_operators_of(&self, other: &Graph) -> bool {
+        let kind = |value: &Value| Some((value.def.op()?, value.ty, value.setting.class));
+        let known: FxHashSet<_> = other.values.iter().filter_map(kind).collect();
+        self.values.iter().filter_map(kind).all(|kind| known.contains(&kind))
+    }
 }
 
 impl Place {

@@ -24,7 +24,7 @@ use crate::ir::{
     BlockId, Constant, Def, Function, Graph, InstId, Operand, OperandFlags, OperandKind, Place,
     Root, Setting, Side, Type, VReg, Value, ValueId,
 };
-use crate::source::Span;
+use crate::source::{Span, intern};
 
 /// The function defines a register twice, or says that it has left SSA form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +74,7 @@ pub fn lift<'a>(
     let graph = Graph {
         dialect: function.dialect,
         env: function.env,
+        legalized: function.machine.property(intern("legalized")) == Some(intern("true")),
         values: IndexVec::with_capacity(operators + operators / 2 + 4),
         loop_depths: std::mem::take(&mut survey.loop_depths),
         ..Graph::default()

@@ -113,7 +113,7 @@ impl Writer<'_> {
         let name =
             self.models.get(new.opcode.as_str()).map_or(new.opcode.as_str(), |model| model.name);
         let mut words = vec![name];
-        new.flags.words().for_each(|flag| words.push(flag));
+        new.flags.back_end_words().for_each(|flag| words.push(flag));
         words.extend(
             origin
                 .iter()

@@ -206,7 +206,7 @@ fn low_level_type(ty: Type) -> String {
     ty.lanes.map_or(format!("(s{bits})"), |lanes| format!("(<{lanes} x s{bits}>)"))
 }
 
-/// In the order of llc, which prints `reassoc` last.
+/// In the order of llc.
 fn flag_words(flags: Flags, traits: Traits) -> impl Iterator<Item = &'static str> {
     let words = move |range: std::ops::Range<usize>| {
         TRAIT_WORDS[range]
@@ -214,9 +214,7 @@ fn flag_words(flags: Flags, traits: Traits) -> impl Iterator<Item = &'static str
             .filter(move |(_, flag)| traits.contains(*flag))
             .map(|(word, _)| *word)
     };
-    let groups =
-        [flags & (Flags::FAST - Flags::REASSOC), flags & Flags::REASSOC, flags - Flags::FAST];
-    words(0..2).chain(groups.into_iter().flat_map(Flags::words)).chain(words(2..4))
+    words(0..2).chain(flags.back_end_words()).chain(words(2..4))
 }
 
 fn register_flags(flags: OperandFlags, is_result: bool) -> String {
