@@ -14,6 +14,7 @@ mod egraph;
 mod emit;
 mod extract;
 mod freedom;
+pub mod greedy;
 mod guard;
 mod import;
 mod lift;

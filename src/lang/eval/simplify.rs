@@ -14,6 +14,16 @@ impl Evaluator<'_> {
         simpler
     }
 
+    /// The body of the definition that `call` calls, with the arguments in place and simplified.
+    /// It has the call's value wherever the call has one. The call must be in no fold.
+    pub fn expand(self, call: &Expr, facts: &dyn Facts) -> Option<Expr> {
+        let ExprKind::Call(id, arguments) = &call.kind else { return None };
+        let mut body = self.rules.definitions[*id].body.clone()?;
+        pass(arguments, &mut body, 0);
+        self.reduce(&mut body, facts);
+        Some(body)
+    }
+
     fn reduce(self, expr: &mut Expr, facts: &dyn Facts) {
         if matches!(expr.kind, ExprKind::Value(_) | ExprKind::Variable(_) | ExprKind::Local(_)) {
             return;

@@ -24,6 +24,8 @@ pub struct Rule {
     pub variables: IndexVec<VarId, Variable>,
     pub left: Pattern,
     pub right: Pattern,
+    /// The e-graph skips a rule that has this.
+    pub others: Option<OtherUsers>,
     /// Includes the guards of the `if` blocks around the rule.
     pub guard: Option<Expr>,
     /// Flags that new instructions do not inherit.
@@ -33,6 +35,27 @@ pub struct Rule {
     pub denormals: Option<DenormalSet>,
     /// Why the author takes the rule to be sound without proof.
     pub assumed: Option<String>,
+}
+
+/// `, $name => PATTERN`: what the users of an inner instruction get, if it outlives the match.
+#[derive(Clone, Debug)]
+pub struct OtherUsers {
+    /// The name of an application below the root of the left side.
+    pub value: VarId,
+    /// Reads only what is bound inside that application. Its flags come as the right side's do.
+    pub replacement: Pattern,
+}
+
+impl Rule {
+    /// The application on the left that has this name.
+    pub fn named(&self, name: VarId) -> Option<&Pattern> {
+        self.left.walk().find(|it| it.application().is_some_and(|it| it.name == Some(name)))
+    }
+
+    /// The right side, and the replacement for other users if there is one.
+    pub fn results(&self) -> impl Iterator<Item = &Pattern> {
+        std::iter::once(&self.right).chain(self.others.as_ref().map(|others| &others.replacement))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

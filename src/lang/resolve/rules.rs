@@ -14,9 +14,16 @@ impl Resolver<'_> {
         let left = patterns.left(&rule.left);
         let right = patterns.right(&rule.right, left.as_ref().ok());
         let mut left = left?;
+        let others = rule.others.as_ref().map(|(name, replacement)| {
+            let name = patterns.right(name, None)?;
+            Ok((patterns.right(replacement, Some(&name))?, name))
+        });
+        let mut others: Option<(Pattern, Pattern)> = Option::<Resolved<_>>::transpose(others)?;
         let typed = match right {
             Ok(mut right) => {
-                patterns.finish(&mut [&mut left, &mut right]).map(|typed| (typed, Ok(right)))
+                let mut all = vec![&mut left, &mut right];
+                all.extend(others.as_mut().map(|(replacement, _)| replacement));
+                patterns.finish(&mut all).map(|typed| (typed, Ok(right)))
             }
             failed => patterns.finish(&mut [&mut left]).map(|typed| (typed, failed)),
         };
@@ -24,7 +31,7 @@ impl Resolver<'_> {
         let guard = self.guard(item, rule.guard.as_ref(), &variables);
         let drops = patterns::flags(&rule.drops).map_err(|problem| self.report(problem));
         let bound = rule.bounded.as_ref().map(|bound| self.bound(bound.as_ref())).transpose();
-        let rule = Rule {
+        let mut rule = Rule {
             name: rule.name.text,
             span: item.span,
             target: self.target,
@@ -34,11 +41,14 @@ impl Resolver<'_> {
             variables,
             left,
             right: right?,
+            others: None,
             guard: guard?,
             drops: drops?,
             denormals: item.scope.denormals,
             assumed: rule.assumed.map(|reason| reason.to_string()),
         };
+        let others = others.map(|(replacement, name)| other_users(&rule, &name, replacement));
+        rule.others = others.transpose().map_err(|problem| self.report(problem))?;
         if rule.kind == RuleKind::Equality {
             reversible(&rule).map_err(|problem| self.report(problem))?;
         }
@@ -96,6 +106,39 @@ impl Resolver<'_> {
         };
         Ok(guards.into_iter().reduce(both))
     }
+}
+
+/// A replacement that read a value from outside the instruction could come to depend on itself.
+fn other_users(
+    rule: &Rule,
+    name: &Pattern,
+    replacement: Pattern,
+) -> Result<OtherUsers, Diagnostic> {
+    if rule.kind != RuleKind::Directed {
+        return Err(Diagnostic::error(name.span, "only a plain `=>` rule can rewrite other users"));
+    }
+    let variable =
+        |it: &Pattern| if let PatternKind::Variable(id, _) = it.kind { Some(id) } else { None };
+    let inner = variable(name).and_then(|id| Some((id, rule.named(id)?)));
+    let Some((value, inner)) = inner.filter(|(_, inner)| !std::ptr::eq(*inner, &rule.left)) else {
+        return Err(Diagnostic::error(
+            name.span,
+            "expected the name of an instruction inside the left side",
+        )
+        .help("name one by writing `(...):$name`"));
+    };
+    let inside = |id| {
+        inner.walk().skip(1).any(|it| variable(it).or_else(|| it.application()?.name) == Some(id))
+    };
+    if let Some(outside) = replacement.walk().find(|it| variable(it).is_some_and(|id| !inside(id)))
+    {
+        return Err(Diagnostic::error(
+            outside.span,
+            "this is not an operand of the replaced instruction",
+        )
+        .label(inner.span, "the other users may read only what is matched inside this"));
+    }
+    Ok(OtherUsers { value, replacement })
 }
 
 /// Checks that the right side of an equality can be matched, and that it binds all that the left needs.

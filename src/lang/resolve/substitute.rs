@@ -101,6 +101,7 @@ impl Substitution {
         self.fields(&mut rule.generics)?;
         self.pattern(&mut rule.left)?;
         self.pattern(&mut rule.right)?;
+        rule.others.iter_mut().try_for_each(|(_, replacement)| self.pattern(replacement))?;
         self.exprs(rule.bounded.iter_mut().flatten().chain(&mut rule.guard))?;
         self.names(&mut rule.drops)?;
         rule.assumed.iter_mut().try_for_each(|reason| self.text(reason))

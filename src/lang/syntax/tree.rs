@@ -111,6 +111,8 @@ pub struct Rule {
     pub generics: Vec<Field>,
     pub left: Pattern,
     pub right: Pattern,
+    /// `, $name => PATTERN`
+    pub others: Option<(Pattern, Pattern)>,
     pub guard: Option<Expr>,
     pub drops: Vec<Name>,
     pub assumed: Option<Name>,
