@@ -50,12 +50,22 @@ define double @flushes_only_floats(double %a) "denormal-fp-math-f32"="positive-z
 }
 
 ; The attribute makes poison of a NaN, and the call's flags do not.
-define float @call_with_attribute(float %a) {
+define float @poisons_nan(float %a) {
   %n = fneg float %a
   %f = call float @llvm.fabs.f32(float nofpclass(nan) %n)
-  %g = call nnan float @llvm.fabs.f32(float noundef nofpclass(nan) %n)
-  %s = fadd float %f, %g
-  ret float %s
+  ret float %f
+}
+
+define float @has_nnan_anyway(float %a) {
+  %n = fneg float %a
+  %f = tail call nnan float @llvm.fabs.f32(float noundef nofpclass(nan) %n)
+  ret float %f
+}
+
+define float @has_bundle(float %a) {
+  %n = fneg float %a
+  %f = call float @llvm.fabs.f32(float %n) [ "tag"(i32 0) ]
+  ret float %f
 }
 
 declare float @llvm.fabs.f32(float)

@@ -1,5 +1,6 @@
 define float @records(float %a, float %b) !dbg !3 {
-  %floor = tail call float @llvm.floor.f32(float %a), !dbg !7
+  %up = fneg float %a, !dbg !7
+  %floor = tail call float @llvm.floor.f32(float %up), !dbg !7
     #dbg_value(float %floor, !5, !DIExpression(), !7)
   %down = fneg float %floor, !dbg !8
     #dbg_value(!DIArgList(float %down, float %floor), !5, !DIExpression(DW_OP_LLVM_arg, 0, DW_OP_LLVM_arg, 1, DW_OP_plus, DW_OP_stack_value), !8)
