@@ -4,12 +4,15 @@
 //! diagnostics to standard error.
 
 mod files;
+mod findings;
 mod options;
 mod report;
 
 mod check;
 mod completions;
 mod opt;
+mod repair;
+mod validate;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -38,6 +41,8 @@ Long options take one dash or two, as in -mcpu=NAME.";
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     Opt(opt::Args),
+    Validate(validate::Args),
+    Repair(repair::Args),
     Check(check::Args),
     Completions(completions::Args),
 }
@@ -46,6 +51,8 @@ impl Command {
     fn run(self, sources: &mut Sources) -> Outcome {
         match self {
             Command::Opt(args) => opt::run(args, sources),
+            Command::Validate(args) => validate::run(args, sources),
+            Command::Repair(args) => repair::run(args, sources),
             Command::Check(args) => check::run(args, sources),
             Command::Completions(args) => completions::run(&args),
         }

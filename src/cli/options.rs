@@ -116,9 +116,13 @@ pub struct RuleArgs {
     #[arg(long)]
     no_builtin_rules: bool,
 
-    /// Leave out the rule called NAME
+    /// Leave out the rule or check called NAME
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     disable_rule: Vec<String>,
+
+    /// Turn on the optional check called NAME
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    enable_rule: Vec<String>,
 }
 
 impl RuleArgs {
@@ -140,6 +144,7 @@ impl RuleArgs {
             program.add_file(file);
         }
         let mut rules = program.skip_tests().compile().map_err(Stop::Errors)?;
+        self.enable_rule.iter().try_for_each(|name| rules.enable(name))?;
         for name in self.disable_rule.iter().unique() {
             rules.disable(name)?;
         }

@@ -5,13 +5,19 @@
 mod check;
 mod combine;
 mod input;
+mod machines;
 mod opt;
+mod repair;
 mod summary;
 mod target;
+mod validate;
 
 pub use check::{CheckReport, check, saturation_errors};
 pub use combine::{Engine, Engines, FunctionReport, Skipped};
 pub use input::{Input, Opened};
+pub use machines::{Machine, Machines};
 pub use opt::{OptOptions, Optimized, Pass, opt};
+pub use repair::{RepairStats, Repaired, repair};
 pub use summary::{FunctionSummary, Optimality, RuleSummary, Summary};
 pub use target::{TargetChoice, Targets, target_help};
+pub use validate::{Validated, validate};

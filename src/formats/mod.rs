@@ -16,6 +16,7 @@ mod splice;
 
 pub use detect::DumpFormat;
 pub use diff::unified_diff;
+pub use mir::Mir;
 pub use remarks::{Remark, RemarkKind};
 pub use splice::{Patch, Splice, Spliced};
 

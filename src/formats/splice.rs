@@ -77,6 +77,29 @@ impl<'a> Spliced<'a> {
     }
 }
 
+impl Spliced<'_> {
+    /// Maps offsets in the excerpt that starts at `start` to offsets in the original. New text maps
+    /// to where it was put.
+    pub fn origins(&self, start: usize) -> impl Fn(usize) -> usize {
+        let (mut old, mut new) = (start, 0);
+        // For each splice: where its text is in the excerpt, and what it replaces.
+        let later = self.splices.iter().filter(move |splice| splice.range.start >= start);
+        let placed = later.map(|splice| {
+            let at = new + splice.range.start - old;
+            (old, new) = (splice.range.end, at + splice.text.len());
+            (at..new, splice.range.clone())
+        });
+        let placed = placed.collect_vec();
+        move |offset| match placed[..placed.partition_point(|(new, _)| new.start <= offset)].last()
+        {
+            Some((new, old)) => {
+                offset.checked_sub(new.end).map_or(old.start, |past| old.end + past)
+            }
+            None => start + offset,
+        }
+    }
+}
+
 impl fmt::Display for Spliced<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.excerpt(0..self.original.len()).fmt(f)

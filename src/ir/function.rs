@@ -89,6 +89,14 @@ impl Function {
         &self.machine.memory[range.start as usize..range.end as usize]
     }
 
+    /// The first instruction of the bundle that this one is in, which may be just itself.
+    pub fn bundle_head(&self, mut inst: InstId) -> InstId {
+        while self.insts[inst].traits.contains(Traits::BUNDLED) {
+            inst -= 1;
+        }
+        inst
+    }
+
     /// The instructions after this one that are bundled with it.
     pub fn bundled_after(&self, head: InstId) -> impl Iterator<Item = InstId> + Clone {
         let rest = (head.raw() + 1..self.insts.len() as u32).map(InstId::from_raw);

@@ -17,14 +17,26 @@ pub struct Machine {
     pub live_ins: Vec<(Symbol, Option<VReg>)>,
     /// The memory operands of all instructions, one after another.
     pub memory: Vec<MemoryOperand>,
+    pub vreg_names: IndexVec<VReg, VRegName>,
     /// Whether live-in lists can be trusted.
     pub tracks_liveness: bool,
+    /// Read from a `-print-after` log, which does not say which slots are spill slots.
+    pub log: bool,
 }
 
 impl Machine {
     pub fn property(&self, key: Symbol) -> Option<Symbol> {
         self.properties.iter().find(|(name, _)| *name == key).map(|&(_, value)| value)
     }
+}
+
+/// What follows the `%` of a virtual register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+pub enum VRegName {
+    #[strum(to_string = "{0}")]
+    Number(u32),
+    #[strum(to_string = "{0}")]
+    Word(Symbol),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

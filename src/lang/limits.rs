@@ -20,3 +20,12 @@ pub const EVALUATION_STEPS: usize = 1 << 20;
 
 /// How often a `bounded` rule may fire from one input instruction if it does not say.
 pub const DEFAULT_BOUND: u32 = 4;
+
+/// How many registers a file may have.
+pub const REGISTERS: u32 = 4096;
+
+/// Into how many parts `halves` may split a register.
+pub const REGISTER_PARTS: usize = 16;
+
+/// How many flows there may be.
+pub const FLOWS: usize = 64;

@@ -1,1 +1,21 @@
 //! Passes over machine instructions in order: validation, repair, sinking and pairing.
+//!
+//! A [`Model`] holds the rules of a subtarget, and a [`Code`] is one function seen through them.
+//! The algorithms know no target: what is legal is for the rules' checks to say.
+
+mod check;
+mod code;
+pub mod flow;
+mod model;
+mod repair;
+mod same_values;
+mod scope;
+mod validate;
+
+pub use check::{Finding, Match, Observer};
+pub use code::Code;
+pub use model::{Generic, Model, Opcode, Roles};
+pub use repair::{Encodings, repair};
+pub use same_values::same_values;
+pub use scope::{Scope, Subject};
+pub use validate::validate;

@@ -274,20 +274,20 @@ impl Reader<'_> {
         let mut function = self.function;
         function.machine.properties = self.header.properties;
         function.machine.tracks_liveness = self.header.tracks_liveness;
-        let log = self.header.body.is_none() && self.header.name.is_some();
+        function.machine.log = self.header.body.is_none() && self.header.name.is_some();
         for block in function.blocks.indices() {
-            complete_successors(&mut function, block, log);
+            complete_successors(&mut function, block);
         }
         function
     }
 }
 
 /// Guesses the successors of a block that lists none, as llc does. A log always lists them.
-fn complete_successors(function: &mut Function, id: BlockId, log: bool) {
+fn complete_successors(function: &mut Function, id: BlockId) {
     use itertools::Itertools;
 
     let block = &function.blocks[id];
-    if block.traits.contains(BlockTraits::GUESSED_FALL_THROUGH) && !log {
+    if block.traits.contains(BlockTraits::GUESSED_FALL_THROUGH) && !function.machine.log {
         let phis = [intern("PHI"), intern("G_PHI")];
         let branches =
             function.insts_of(id).filter(|&inst| !phis.contains(&function.insts[inst].opcode));

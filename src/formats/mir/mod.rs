@@ -48,7 +48,8 @@ impl<'a> Mir<'a> {
         Ok(Mir { file, text, functions: documents.functions, module })
     }
 
-    fn span(&self, index: usize) -> Span {
+    /// The text of a function. It can be opened as a dump of its own.
+    pub fn span(&self, index: usize) -> Span {
         Span::new(self.file, self.functions[index].clone())
     }
 }

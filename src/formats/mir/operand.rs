@@ -182,7 +182,9 @@ impl<'a> Reader<'a> {
     pub fn vreg(&mut self, name: &'a str) -> VReg {
         let number = name[1..].parse::<u32>().ok();
         let (vregs, classes) = (&mut self.function.vregs, &self.header.classes);
+        let names = &mut self.function.machine.vreg_names;
         let mut add = || {
+            names.push(number.map_or_else(|| VRegName::Word(intern(&name[1..])), VRegName::Number));
             let class = number.and_then(|number| *classes.get(&number)?);
             vregs.push(VRegInfo { span: self.cursor.span_of(name), ty: Type::OPAQUE, class })
         };

@@ -214,6 +214,13 @@ impl Run<'_> {
             }
             BinaryOp::In => {
                 let (item, list) = (self.value(left)?, self.value(right)?);
+                if let (Value::Subject(_), Value::List(items)) = (&item, &list)
+                    && matches!(items.first(), Some(Value::Op(_) | Value::Text(_) | Value::List(_)))
+                    && let Value::List(flat) = flattened(&list)
+                    && matches!(flat.first(), Some(Value::Op(_) | Value::Text(_)))
+                {
+                    return self.facts.query(Query::DefinedBy, &[item, Value::List(flat)]);
+                }
                 // One question serves the whole list, where a subject is to be taken as a number.
                 let item = match (&item, &list) {
                     (Value::Subject(_), Value::List(items))

@@ -243,4 +243,5 @@ pub enum Query {
     Phase,
     /// With no subject: the kind of dump, as text.
     Dialect,
+    Machine(super::MachineQuery),
 }

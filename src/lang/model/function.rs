@@ -1,6 +1,6 @@
 //! The functions that guards can call without defining them.
 
-use super::{Builtin, Query};
+use super::{Builtin, MachineQuery, Query};
 
 /// What kind of value an expression has, as far as can be told before it is evaluated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +30,7 @@ pub struct Function {
 pub enum Body {
     Builtin(Builtin),
     Query(Query),
+    MachineQuery(MachineQuery),
     /// `uses($x) == 1`
     OneUse,
     Feature,
@@ -94,4 +95,32 @@ pub const FUNCTIONS: &[Function] = functions! {
     "min"(Number, Number) -> Number = Builtin::Min, "the smaller";
     "max"(Number, Number) -> Number = Builtin::Max, "the larger";
     "len"(List) -> Number = Builtin::Len, "the number of items";
+
+    "opcode"(Subject) -> Text = MachineQuery::Opcode, "the opcode of an instruction, or of an operand's";
+    "instruction"(Subject) -> Subject = MachineQuery::Instruction, "the instruction of an operand";
+    "operands"(Subject) -> List = MachineQuery::Operands, "all the operands of an instruction";
+    "inputs"(Subject) -> List = MachineQuery::Inputs, "its explicit operands, without the results";
+    "reads"(Subject) -> List = MachineQuery::Reads, "the registers that it reads, implicit ones too";
+    "writes"(Subject) -> List = MachineQuery::Writes, "the registers that it writes, implicit ones too";
+    "has_flag"(Subject, Text) -> Truth = MachineQuery::HasFlag, "whether it has the fast-math flag";
+    "bundled_with"(Subject) -> List = MachineQuery::Bundled, "the other instructions of its bundle";
+    "is_register"(Subject) -> Truth = MachineQuery::IsRegister, "whether an operand is a register";
+    "is_implicit"(Subject) -> Truth = MachineQuery::IsImplicit, "whether an operand is implicit";
+    "is_moved"(Subject) -> Truth = MachineQuery::IsMoved,
+        "whether the operand is only copied, selected or spilled here";
+    "register_file"(Subject) -> Text = MachineQuery::RegisterFile,
+        "the prefix of the file that a register is in, or \"\"";
+    "register_number"(Subject) -> Number = MachineQuery::RegisterNumber,
+        "the number there of its lowest register";
+    "register_count"(Subject) -> Number = MachineQuery::RegisterCount, "how many registers it spans";
+    "overlaps"(Subject, Any) -> Truth = MachineQuery::Overlaps,
+        "whether it shares a part with another operand, or with the register that a string names";
+    "may_hold"(Subject, Any) -> Truth = MachineQuery::MayHold,
+        "whether on some path its value is in one of the flows";
+    "must_hold"(Subject, Any) -> Truth = MachineQuery::MustHold,
+        "whether on every path its value is in one of the flows";
+    "may_hold_moved"(Subject, Any) -> Truth = MachineQuery::MayHoldMoved,
+        "whether on some path it is such a value, and has been copied, selected or spilled";
+    "property"(Text) -> Any = MachineQuery::Property,
+        "the value of a key in the function's YAML, such as \"isEntryFunction\", or \"\"";
 };

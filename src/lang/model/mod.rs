@@ -2,10 +2,13 @@
 
 mod expr;
 mod function;
+mod machine;
+mod name_pattern;
 mod names;
 mod number;
 mod operator;
 mod pattern;
+mod registers;
 mod rule;
 mod shape;
 mod target;
@@ -16,10 +19,13 @@ use rustc_hash::FxHashSet;
 
 pub use expr::*;
 pub use function::*;
+pub use machine::*;
+pub use name_pattern::NamePattern;
 pub use names::*;
 pub use number::*;
 pub use operator::*;
 pub use pattern::*;
+pub use registers::*;
 pub use rule::*;
 pub use shape::*;
 pub use target::*;
@@ -38,6 +44,10 @@ pub struct RuleSet {
     /// Of those that apply to an instruction, the last counts.
     pub costs: Vec<CostRule>,
     pub targets: IndexVec<TargetId, Target>,
+    /// What holds outside every target, then what holds for each. See [`RuleSet::machine`].
+    pub machines: Vec<MachineRules>,
+    pub flows: IndexVec<FlowId, Symbol>,
+    pub checks: Vec<Check>,
     pub tests: Vec<Test>,
     pub names: Names,
 }
@@ -75,15 +85,33 @@ impl RuleSet {
         choices.flat_map(|cpu| [(cpu, false), (cpu, true)]).map(with).dedup().collect()
     }
 
-    /// Drops every rule called `name`, of which there must be one.
+    /// Drops every rule and check called `name`, of which there must be one.
     pub fn disable(&mut self, name: &str) -> Result<(), Diagnostic> {
-        let names = || self.rules.iter().map(|rule| rule.name.as_str());
+        let names = || {
+            self.rules
+                .iter()
+                .map(|rule| rule.name.as_str())
+                .chain(self.checks.iter().map(|check| check.name.as_str()))
+        };
         if !names().any(|known| known == name) {
             return Err(
                 Diagnostic::error(None, format!("unknown rule `{name}`")).suggest(name, names())
             );
         }
         self.rules.retain(|rule| rule.name.as_str() != name);
+        self.checks.retain(|check| check.name.as_str() != name);
+        Ok(())
+    }
+
+    /// Turns on the `optional` checks called `name`, of which there must be one.
+    pub fn enable(&mut self, name: &str) -> Result<(), Diagnostic> {
+        let names = || self.checks.iter().map(|check| check.name.as_str());
+        if !names().any(|known| known == name) {
+            return Err(
+                Diagnostic::error(None, format!("unknown check `{name}`")).suggest(name, names())
+            );
+        }
+        self.checks.iter_mut().for_each(|check| check.enabled |= check.name.as_str() == name);
         Ok(())
     }
 }

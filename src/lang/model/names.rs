@@ -33,6 +33,7 @@ pub enum Entity {
     Definition(DefinitionId),
     /// A machine instruction.
     Inst,
+    Flow,
 }
 
 impl Entity {
@@ -45,6 +46,7 @@ impl Entity {
             Entity::Ops(_) => "a set of operators",
             Entity::Definition(_) => "a definition",
             Entity::Inst => "a machine instruction",
+            Entity::Flow => "a flow",
         }
     }
 }

@@ -98,7 +98,7 @@ impl Resolver<'_> {
             Some(Entity::Types(set) | Entity::Ops(set)) => {
                 Value::List(self.rules.sets[set].members[..].into())
             }
-            Some(Entity::Inst) => Value::Text(word.text),
+            Some(Entity::Inst | Entity::Flow) => Value::Text(word.text),
             Some(Entity::Definition(_)) => return self.call(word, Vec::new(), word.span),
             Some(Entity::Type) | None => {
                 let ty = self.rules.names.ty(word.as_str()).map(Value::Type);
@@ -139,6 +139,7 @@ impl Resolver<'_> {
                 }
                 ExprKind::Query(query, arguments)
             }
+            Body::MachineQuery(query) => ExprKind::Query(Query::Machine(query), arguments),
             Body::OneUse => {
                 let kinds = [
                     ExprKind::Query(Query::Uses, arguments),

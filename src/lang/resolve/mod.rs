@@ -49,8 +49,9 @@ pub fn resolve(
 ) -> RuleSet {
     let (rules, doubtful, titles) = Default::default();
     let mut resolver = Resolver { rules, problems, target: None, doubtful, titles };
-    let items = resolver.expand(decls, with_tests);
+    let items = machine::with_operators(resolver.expand(decls, with_tests));
     resolver.each(&items, |resolver, item| resolver.declare(item, sources));
+    resolver.each(&items, Resolver::declare_flows);
     resolver.define_targets(&items);
     resolver.define_sets(&items);
     resolver.each(&items, Resolver::define_op);
@@ -73,7 +74,7 @@ impl Resolver<'_> {
     /// Runs `step` on each item, in that item's target.
     fn each<'i>(
         &mut self,
-        items: &'i [Item],
+        items: impl IntoIterator<Item = &'i Item>,
         mut step: impl FnMut(&mut Self, &'i Item) -> Resolved<()>,
     ) {
         for item in items {
@@ -114,9 +115,7 @@ impl Resolver<'_> {
             DeclKind::Set(set) => self.declare_set(set),
             DeclKind::Op(op) => self.declare_op(op),
             DeclKind::Def(def) => self.declare_definition(def),
-            DeclKind::Inst(inst) => {
-                inst.names.iter().try_for_each(|&name| self.bind(name, Entity::Inst))
-            }
+            DeclKind::Inst(inst) => self.declare_inst(inst),
             DeclKind::Broken => {
                 let text = sources.text(item.span);
                 self.doubtful

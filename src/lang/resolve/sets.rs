@@ -74,7 +74,9 @@ impl Resolver<'_> {
     fn member(&mut self, kind: SetKind, member: &syntax::Expr) -> Resolved<Member> {
         let name = self.name_in(member, "a name")?;
         let value = match (kind, self.lookup(name)) {
-            (SetKind::Ops, _) if matches!(member.kind, ExprKind::Text(_)) => Value::Text(name.text),
+            (SetKind::Ops, _) if matches!(member.kind, ExprKind::Text(_)) => {
+                self.opcode_pattern(name)?
+            }
             (SetKind::Types, Some(Entity::Types(id))) | (SetKind::Ops, Some(Entity::Ops(id))) => {
                 return Ok(Member::Set(id));
             }

@@ -1,0 +1,94 @@
+//! Runs the checks on each instruction, and on each register that is read.
+//!
+//! Most guards look only at an opcode and at the flows that an operand is in. Their outcome is
+//! remembered under just that, so most operands cost one look-up.
+
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::flow::{Fact, Usage};
+use super::{Code, Finding, Generic, Match, Scope, Subject};
+use crate::ir::InstId;
+use crate::lang::{Check, Event, RegisterFileId};
+use crate::source::Symbol;
+
+/// All that a guard can have learnt without its answer being situational.
+#[derive(PartialEq, Eq, Hash)]
+enum Situation {
+    Inst(Symbol),
+    Read {
+        opcode: Symbol,
+        declared: bool,
+        index: usize,
+        implicit: bool,
+        register: Option<(Option<RegisterFileId>, usize)>,
+        facts: SmallVec<[Fact; 2]>,
+    },
+}
+
+struct Validator<'a> {
+    scope: Scope<'a>,
+    /// The situations in which no check fails.
+    harmless: FxHashSet<Situation>,
+    findings: Vec<Finding>,
+}
+
+/// The findings of the `instruction` and `read` checks, in the order of the text.
+pub fn validate(code: &Code) -> Vec<Finding> {
+    let [on_inst, on_read] =
+        [Event::Instruction, Event::Read].map(|event| Vec::from_iter(code.model.checks_on(event)));
+    let mut validator =
+        Validator { scope: Scope::new(code), harmless: FxHashSet::default(), findings: Vec::new() };
+    for inst in code.function.insts.indices() {
+        if matches!(code.opcode(inst).generic, Some(Generic::Debug | Generic::Bundle)) {
+            continue;
+        }
+        if !on_inst.is_empty() {
+            validator.run(&on_inst, Subject::Inst(inst), Situation::Inst(code.opcode(inst).name));
+        }
+        for operand in code.operand_range(inst).filter(|_| !on_read.is_empty()) {
+            if code.values().usage(operand) == Usage::Read {
+                validator.run(
+                    &on_read,
+                    Subject::Operand(operand),
+                    Situation::of_read(code, inst, operand),
+                );
+            }
+        }
+    }
+    validator.findings
+}
+
+impl Situation {
+    fn of_read(code: &Code, inst: InstId, operand: usize) -> Situation {
+        let (index, read) =
+            (operand - code.operand_range(inst).start, &code.function.operands[operand]);
+        let held = code.values().parts(operand).iter().flat_map(|&node| code.facts().of(node));
+        Situation::Read {
+            opcode: code.opcode(inst).name,
+            declared: code.decl(inst).is_some(),
+            index,
+            implicit: read.is_implicit(),
+            register: code.physical(read).map(|register| (register.file, register.units.len())),
+            facts: held.map(|held| held.fact).collect(),
+        }
+    }
+}
+
+impl Validator<'_> {
+    fn run(&mut self, checks: &[&Check], subject: Subject, situation: Situation) {
+        if self.harmless.contains(&situation) {
+            return;
+        }
+        let known = self.findings.len();
+        self.scope.take_situational();
+        for check in checks {
+            self.findings.extend(
+                Match::of(check, &self.scope, &[subject.into()]).map(|found| found.finding(check)),
+            );
+        }
+        if !self.scope.take_situational() && self.findings.len() == known {
+            self.harmless.insert(situation);
+        }
+    }
+}
