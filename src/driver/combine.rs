@@ -10,7 +10,7 @@ use super::{Input, Opened, TargetChoice, Targets};
 use crate::combine::{self, Combiner, Options, Outcome, Spellings, Stats};
 use crate::formats::{DumpFormat, Patch};
 use crate::ir::{Def, Dialect, Function, Graph, Lane, TargetHint};
-use crate::lang::{Expression, Subtarget};
+use crate::lang::{Expression, Subtarget, finite};
 use crate::source::{Diagnostic, Severity, Span};
 
 /// What the combiner did with one function.
@@ -71,7 +71,8 @@ impl<'r> Engines<'r> {
         Engines { targets, cache: Mutex::default() }
     }
 
-    /// The engine for what a dump says, and a note if its rules are only the generic ones.
+    /// The engine for what a dump says, and a note if its rules are only the generic ones. Rules
+    /// whose saturation might not end are refused.
     pub fn get(
         &self,
         hint: &TargetHint,
@@ -82,6 +83,7 @@ impl<'r> Engines<'r> {
         let (key, note) = ((choice.subtarget.clone(), dialect), choice.note.clone());
         if !cache.engines.contains_key(&key) {
             let (rules, subtarget) = (self.targets.rules(), &key.0);
+            finite::check(rules, subtarget).map_err(|cycles| cycles[0].diagnostic(rules))?;
             let spellings = Spellings::new(rules, dialect, subtarget.target);
             let engine = Engine {
                 spellings,

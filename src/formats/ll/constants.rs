@@ -122,10 +122,9 @@ impl Cursor<'_> {
 
     pub fn skip_constant(&mut self) -> Parsed<()> {
         if self.at_constant_expression() {
-            while self.token == Token::Word {
-                self.skip_keyword()?;
-            }
-            // What was passed may have been only the `inrange(..)` of a `getelementptr`.
+            while self.eat(Token::Word) {}
+            self.skip()?;
+            // That may have been only the `inrange(..)` of a `getelementptr`.
             return if self.token == Token::Paren { self.skip() } else { Ok(()) };
         }
         match self.token {

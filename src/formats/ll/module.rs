@@ -141,7 +141,10 @@ impl<'a> Module<'a> {
             let line = text[start..end].trim_ascii_start();
             match line.as_bytes().first() {
                 Some(b'}') => self.close_definition(start),
-                Some(b'!') if self.release.is_none() => self.release = release(line),
+                Some(b'!') if self.is_outside_functions() => {
+                    self.declarations_end = self.declarations_end.min(start);
+                    self.release = self.release.or_else(|| release(line));
+                }
                 Some(b'a' | b'd' | b't' | b'u') => self.scan_keyword_line(start..end, line)?,
                 _ => {}
             }
@@ -168,15 +171,20 @@ impl<'a> Module<'a> {
             self.read_group(bytes.start)?;
         } else if is("target") {
             self.read_triple(bytes.start);
-        } else if is("uselistorder")
-            && self.definitions.last().is_none_or(|d| d.closing_line.is_some())
-        {
+        } else if is("uselistorder") && self.is_outside_functions() {
             match self.use_list_orders.last_mut().filter(|run| run.end == bytes.start) {
                 Some(run) => run.end = bytes.end,
                 None => self.use_list_orders.push(bytes),
             }
         }
         Ok(())
+    }
+
+    /// Whether the scan is sure that it has passed the end of the last body.
+    fn is_outside_functions(&self) -> bool {
+        self.definitions
+            .last()
+            .is_none_or(|last| last.closing_line.is_some() || last.extent.end < self.text.len())
     }
 
     fn close_definition(&mut self, line: usize) {

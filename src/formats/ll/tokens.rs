@@ -8,7 +8,7 @@ use logos::Logos;
 use crate::source::{Diagnostic, FileId, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Logos)]
-#[logos(skip r"[ \t\r\n]+", skip(r";[^\n]*", allow_greedy = true))]
+#[logos(skip r"[ \t\r\n]+")]
 #[logos(subpattern name = r#"[-+a-zA-Z$._0-9]+|"[^"]*""#)]
 pub enum Token {
     #[regex("%(?&name)")]
@@ -46,6 +46,9 @@ pub enum Token {
     Star,
     #[token("|")]
     Bar,
+    /// The cursor passes these. If the lexer did, it would recurse for each in a debug build.
+    #[regex(r";[^\n]*", allow_greedy = true)]
+    Comment,
     /// The end of the text, or a character that starts no token.
     End,
 }
@@ -95,7 +98,11 @@ impl<'a> Cursor<'a> {
     pub fn advance(&mut self) -> &'a str {
         let text = self.text();
         self.consumed = self.lexer.span().end;
-        self.token = self.lexer.next().and_then(Result::ok).unwrap_or(Token::End);
+        self.token = self
+            .lexer
+            .find(|token| *token != Ok(Token::Comment))
+            .and_then(Result::ok)
+            .unwrap_or(Token::End);
         text
     }
 

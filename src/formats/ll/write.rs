@@ -13,6 +13,7 @@ use super::names::Names;
 use super::opcodes::{Opcode, Syntax};
 use super::tokens::Token;
 use super::types::TypeName;
+use crate::float::Flags;
 use crate::formats::{Patch, Splice};
 use crate::ir::{
     BlockId, Constant, Edit, Edits, Function, InstId, Lane, NewInst, NewOperand, NewOperandKind,
@@ -85,7 +86,8 @@ impl<'a> Writer<'a> {
         let (opcode, ty) = (new.opcode.as_str(), TypeName(self.ty(result)));
         let was_tail_call = new.origin.is_some_and(|origin| self.is_tail_call(origin));
         let tail = if opcode == "call" && was_tail_call { "tail " } else { "" };
-        let space = if new.flags.is_empty() { "" } else { " " };
+        let flags = new.flags & self.possible_flags(new, ty.0);
+        let space = if flags.is_empty() { "" } else { " " };
         let operands = fmt::from_fn(|f| match (Opcode::named(opcode).map(|op| op.syntax), rest) {
             (Some(Syntax::Binary), [a, b]) => write!(f, "{}, {}", self.typed(a), self.value(b)),
             (Some(Syntax::Compare), [predicate, a, b]) => {
@@ -102,10 +104,25 @@ impl<'a> Writer<'a> {
             }
             _ => self.typed_list(rest).fmt(f),
         });
-        let mut text =
-            format!("{} = {tail}{opcode}{space}{} {operands}", self.value(result), new.flags);
+        let mut text = format!("{} = {tail}{opcode}{space}{flags} {operands}", self.value(result));
         self.attach_metadata(new, replaced, &mut text);
         text
+    }
+
+    /// The flags that the syntax allows. A rule may pass on others, and to drop a flag is always sound.
+    fn possible_flags(&self, new: &NewInst, result: Type) -> Flags {
+        let origin = new.origin.map(|origin| &self.function.insts[origin]);
+        let shown = origin
+            .filter(|origin| origin.opcode == new.opcode)
+            .map_or(Flags::empty(), |origin| origin.flags);
+        match new.opcode.as_str() {
+            "fneg" | "fadd" | "fsub" | "fmul" | "fdiv" | "frem" | "fcmp" => Flags::FAST,
+            "phi" | "select" | "call" if result.format().is_some() => Flags::FAST,
+            "fpext" | "fptrunc" if self.module.release >= Some(20) => Flags::FAST,
+            "add" | "sub" | "mul" | "shl" => Flags::NUW | Flags::NSW,
+            "udiv" | "sdiv" | "lshr" | "ashr" => Flags::EXACT,
+            _ => shown,
+        }
     }
 
     fn is_tail_call(&self, inst: InstId) -> bool {
