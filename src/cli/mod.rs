@@ -10,6 +10,7 @@ mod report;
 
 mod check;
 mod completions;
+mod explain;
 mod opt;
 mod repair;
 mod validate;
@@ -41,6 +42,7 @@ Long options take one dash or two, as in -mcpu=NAME.";
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     Opt(opt::Args),
+    Explain(explain::Args),
     Validate(validate::Args),
     Repair(repair::Args),
     Check(check::Args),
@@ -51,6 +53,7 @@ impl Command {
     fn run(self, sources: &mut Sources) -> Outcome {
         match self {
             Command::Opt(args) => opt::run(args, sources),
+            Command::Explain(args) => explain::run(args, sources),
             Command::Validate(args) => validate::run(args, sources),
             Command::Repair(args) => repair::run(args, sources),
             Command::Check(args) => check::run(args, sources),

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::options::{CombineArgs, InputArgs, OutputArgs, RuleArgs, TargetArgs};
+use super::options::{CombineArgs, OutputArgs, RuleArgs, SubjectArgs, TargetArgs};
 use super::{Outcome, Status, Stop, files, report};
 use crate::combine::Extraction;
-use crate::driver::{self, Input, OptOptions, Optimized, Pass, Summary};
-use crate::formats::{DumpFormat, unified_diff};
+use crate::driver::{self, OptOptions, Optimized, Pass, Summary};
+use crate::formats::unified_diff;
 use crate::lang::RuleSet;
-use crate::source::{Diagnostic, FileId, Severity, Sources};
+use crate::source::{Diagnostic, Severity, Sources};
 
 /// Rewrite a dump and print it in the same format
 #[derive(Debug, clap::Args)]
@@ -21,11 +21,7 @@ Examples:
   satcomb opt -e '(fneg (fmul %a, 2.0))'")]
 pub struct Args {
     #[command(flatten)]
-    input: InputArgs,
-
-    /// Rewrite an expression in place of a file
-    #[arg(short, long, value_name = "EXPR", conflicts_with_all = ["file", "format"])]
-    expression: Option<String>,
+    input: SubjectArgs,
 
     #[command(flatten)]
     output: OutputArgs,
@@ -62,7 +58,7 @@ pub struct Args {
 
 pub fn run(args: Args, sources: &mut Sources) -> Outcome {
     args.target.answer_help(&args.rules, sources)?;
-    let (file, format) = args.read_input(sources)?;
+    let (file, format) = args.input.read(sources)?;
     let parts = args.passes.iter().flat_map(|pass| pass.parts(format)).copied().collect_vec();
     let rules = args.rules.load_parts(&parts, sources)?;
     let targets = args.target.resolve(&rules)?;
@@ -81,17 +77,6 @@ pub fn run(args: Args, sources: &mut Sources) -> Outcome {
 }
 
 impl Args {
-    fn read_input(&self, sources: &mut Sources) -> Result<(FileId, DumpFormat), Stop> {
-        if let Some(text) = &self.expression {
-            return Ok((
-                sources.add("<expression>", format!("{}\n", text.trim_end())),
-                DumpFormat::Expr,
-            ));
-        }
-        let file = files::read(&self.input.file, sources)?;
-        Ok((file, Input::new(sources, file, self.input.format)?.format))
-    }
-
     fn report(&self, optimized: &Optimized, rules: &RuleSet, exact: bool) -> Result<(), Stop> {
         let sources = optimized.sources;
         if let Some(path) = &self.pass_remarks_output {

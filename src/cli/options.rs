@@ -7,13 +7,13 @@ use itertools::Itertools;
 
 use super::{Stop, files};
 use crate::combine::{self, Extraction};
-use crate::driver::{self, Targets};
+use crate::driver::{self, Input, Targets};
 use crate::float::NszReading;
 use crate::formats::DumpFormat;
 use crate::ir::TargetHint;
 use crate::lang::library::Part;
 use crate::lang::{Program, RuleSet};
-use crate::source::{Sources, Symbol};
+use crate::source::{FileId, Sources, Symbol};
 
 #[derive(Debug, clap::Args)]
 pub struct InputArgs {
@@ -24,6 +24,28 @@ pub struct InputArgs {
     /// The kind of dump [default: told from its extension or its text]
     #[arg(long, value_name = "KIND")]
     pub format: Option<DumpFormat>,
+}
+
+/// A dump, or an expression given on the command line.
+#[derive(Debug, clap::Args)]
+pub struct SubjectArgs {
+    #[command(flatten)]
+    input: InputArgs,
+
+    /// Take an expression in place of a file
+    #[arg(short, long, value_name = "EXPR", conflicts_with_all = ["file", "format"])]
+    expression: Option<String>,
+}
+
+impl SubjectArgs {
+    pub fn read(&self, sources: &mut Sources) -> Result<(FileId, DumpFormat), Stop> {
+        if let Some(text) = &self.expression {
+            let file = sources.add("<expression>", format!("{}\n", text.trim_end()));
+            return Ok((file, DumpFormat::Expr));
+        }
+        let file = files::read(&self.input.file, sources)?;
+        Ok((file, Input::new(sources, file, self.input.format)?.format))
+    }
 }
 
 #[derive(Debug, clap::Args)]

@@ -6,7 +6,7 @@ use super::catalog::{Catalog, Conditions};
 use super::cost::{Measure, Prices, measure};
 use super::egraph::{self, Body, Tables};
 use super::emit::emit;
-use super::extract::{self, Menus, Problem};
+use super::extract::{self, Menus, Problem, Selection};
 use super::guard::Input;
 use super::import::{Imported, Read, import, reads};
 use super::program::Program;
@@ -73,6 +73,16 @@ struct Saturated {
     stats: Stats,
 }
 
+/// What a run ends with.
+pub(super) struct Finished<'a> {
+    pub tables: &'a Tables,
+    pub imported: &'a Imported,
+    pub program: &'a Program<'a>,
+    pub problem: &'a Problem<'a>,
+    /// Absent if the input was kept.
+    pub selection: Option<Selection>,
+}
+
 impl<'r> Combiner<'r> {
     /// The rules are taken to have passed the finiteness check. If not, a budget ends saturation.
     pub fn new(rules: &'r RuleSet, subtarget: &Subtarget) -> Combiner<'r> {
@@ -80,6 +90,16 @@ impl<'r> Combiner<'r> {
     }
 
     pub fn run(&self, graph: &Graph, options: &Options) -> Outcome {
+        self.run_and_show(graph, options, |_| ())
+    }
+
+    /// Runs, and lets an onlooker see the e-graph before it is dropped.
+    pub(super) fn run_and_show(
+        &self,
+        graph: &Graph,
+        options: &Options,
+        show: impl FnOnce(Finished),
+    ) -> Outcome {
         let Caches { mut catalog, mut prices, mut menus } = self.take_caches(graph, options);
         let reads = reads(graph);
         let before = measure(graph, &reads, &self.program, &mut catalog, &mut prices);
@@ -104,6 +124,7 @@ impl<'r> Combiner<'r> {
                 selections.push(exact);
             }
             stats.after = before.total;
+            let mut winner = None;
             for selection in selections {
                 let (output, reads) =
                     emit((&tables, &imported), (graph, &self.program), &selection, &problem.order);
@@ -111,10 +132,22 @@ impl<'r> Combiner<'r> {
                     measure(&output, &reads, &self.program, &mut tables.catalog, &mut prices);
                 let wins = after.total < stats.after
                     || matches!(options.extraction, Extraction::Random(_));
-                if wins && is_legal(&output, &after, graph, &before) {
+                if wins
+                    && is_legal(&output, &after, graph, &before)
+                    && self.program.may_give(&output, graph)
+                {
                     (outcome.graph, stats.after) = (Some(output), after.total);
+                    winner = Some(selection);
                 }
             }
+            let (program, problem) = (&self.program, &problem);
+            show(Finished {
+                tables: &tables,
+                imported: &imported,
+                program,
+                problem,
+                selection: winner,
+            });
             (catalog, outcome.stats) = (tables.catalog, stats);
         }
         outcome.stats.before = before.total;

@@ -11,7 +11,7 @@ use super::program::Program;
 use crate::ir::{Def, Graph, OpId, Place, Root, Value, ValueId};
 
 /// How the e-graph stands to the graph that it was made from.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Imported {
     pub edges: IndexVec<ValueId, Edge>,
     /// The graph's own roots, in order, and then the other values that must be computed.

@@ -12,6 +12,7 @@ mod combiner;
 mod cost;
 mod egraph;
 mod emit;
+pub mod explain;
 mod extract;
 mod freedom;
 pub mod greedy;

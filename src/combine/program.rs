@@ -4,7 +4,7 @@ use index_vec::{IndexVec, index_vec};
 
 use super::rewrite::{Rewrite, RewriteId, names_negation, strip};
 use crate::float::{Env, Flags, Meaning, Primitive, Term};
-use crate::ir::{Dialect, OpId, Type};
+use crate::ir::{Dialect, Graph, OpId, Type};
 use crate::lang::eval::Evaluator;
 use crate::lang::{CostRule, Pattern, PatternKind, RuleId, RuleKind, RuleSet, Subtarget};
 
@@ -124,6 +124,12 @@ impl<'r> Program<'r> {
 
     pub fn can_negate(&self, ty: Type) -> bool {
         self.negation.is_some() && ty.format().is_some()
+    }
+
+    /// Only a target's costs say what is legal. Without them, what a legalized function has is all
+    /// that is known to be.
+    pub fn may_give(&self, output: &Graph, input: &Graph) -> bool {
+        !input.legalized || self.subtarget.target.is_some() || output.has_only_operators_of(input)
     }
 
     /// Whether a dump in this dialect, for this target, can hold the operator.

@@ -20,7 +20,7 @@ index! { pub RewriteId }
 /// Register 0 holds the value that the root instruction computes.
 pub type Register = usize;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Rewrite<'r> {
     pub id: RuleId,
     pub rule: &'r Rule,

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::opt::PassOutput;
 use super::{Input, Opened, TargetChoice, Targets};
-use crate::combine::{self, Combiner, Options, Outcome, Spellings, Stats};
+use crate::combine::{self, Combiner, Options, Spellings, Stats};
 use crate::formats::{DumpFormat, Patch};
 use crate::ir::{Def, Dialect, Function, Graph, Lane, TargetHint};
 use crate::lang::{Expression, Subtarget, finite};
@@ -36,22 +36,6 @@ pub enum Skipped {
 pub struct Engine<'r> {
     pub spellings: Spellings<'r>,
     pub combiner: Combiner<'r>,
-    has_target: bool,
-}
-
-impl Engine<'_> {
-    /// Only a target's costs say what is legal. Without them, what a legalized function has is all
-    /// that is known to be.
-    fn run(&self, graph: &Graph, options: &Options) -> Outcome {
-        let mut outcome = self.combiner.run(graph, options);
-        let may_be_illegal = |result: &mut Graph| {
-            graph.legalized && !self.has_target && !result.has_only_operators_of(graph)
-        };
-        if outcome.graph.take_if(may_be_illegal).is_some() {
-            outcome.stats.after = outcome.stats.before;
-        }
-        outcome
-    }
 }
 
 /// Makes an engine for each subtarget when a function first needs it.
@@ -85,11 +69,7 @@ impl<'r> Engines<'r> {
             let (rules, subtarget) = (self.targets.rules(), &key.0);
             finite::check(rules, subtarget).map_err(|cycles| cycles[0].diagnostic(rules))?;
             let spellings = Spellings::new(rules, dialect, subtarget.target);
-            let engine = Engine {
-                spellings,
-                combiner: Combiner::new(rules, subtarget),
-                has_target: subtarget.target.is_some(),
-            };
+            let engine = Engine { spellings, combiner: Combiner::new(rules, subtarget) };
             cache.engines.insert(key.clone(), Arc::new(engine));
         }
         Ok((cache.engines[&key].clone(), note))
@@ -167,7 +147,7 @@ fn combine_function(
         Ok(Some(_)) if function.env.strict => skip(Skipped::Strict),
         Ok(Some(_)) if function.optnone => skip(Skipped::Optnone),
         Ok(Some(lifted)) => {
-            let outcome = engine.run(&lifted.graph, options);
+            let outcome = engine.combiner.run(&lifted.graph, options);
             let write = |graph| opened.dump.write(index, function, &combine::lower(&lifted, graph));
             let patch = outcome.graph.as_ref().map(write);
             let mut visit = Visit::new(&function.name, function.span, patch, Ok(outcome.stats));

@@ -4,6 +4,7 @@
 
 mod check;
 mod combine;
+mod explain;
 mod input;
 mod machines;
 mod opt;
@@ -14,6 +15,7 @@ mod validate;
 
 pub use check::{CheckReport, check, saturation_errors};
 pub use combine::{Engine, Engines, FunctionReport, Skipped};
+pub use explain::{ExplainOptions, Explained, FunctionExplanation, explain};
 pub use input::{Input, Opened};
 pub use machines::{Machine, Machines};
 pub use opt::{OptOptions, Optimized, Pass, opt};

@@ -8,6 +8,7 @@ mod asm;
 mod dag;
 mod detect;
 mod diff;
+pub mod drawing;
 mod lines;
 pub mod ll;
 mod mir;

@@ -16,5 +16,6 @@ mod model;
 mod resolve;
 pub mod syntax;
 
+pub use expression::Literal;
 pub use load::{Loader, NoFiles, Program};
 pub use model::*;

@@ -102,6 +102,15 @@ impl Lifted<'_> {
         }
     }
 
+    /// Where the text has the name of a value, or the constant that it is.
+    pub fn span(&self, value: ValueId) -> Option<Span> {
+        match *self.origins.get(value)? {
+            Origin::Register(vreg) => Some(self.survey.function.vregs[vreg].span),
+            Origin::Text(span) => Some(span),
+            Origin::Carriers => None,
+        }
+    }
+
     fn entry(&self) -> Place {
         let block = self.survey.order[0];
         let inst = InstId::from_raw(self.survey.function.blocks[block].insts.start);

@@ -13,8 +13,7 @@ use rustc_hash::FxHashMap;
 
 use self::apply::Apply;
 pub use self::runner::with_runner;
-use self::search::Search;
-pub use self::search::Slot;
+pub use self::search::{ALIAS_DEPTH, Search, Slot};
 use super::egraph::{Application, Body, ClassId, EGraph, Grow, Nature, Site, Step, TermId};
 use super::guard::Input;
 use super::stats::Stats;
@@ -22,7 +21,7 @@ use crate::lang::RuleId;
 
 /// How many terms rules may make for one instruction of the input. Rules that pass the finiteness
 /// check would stop anyway, but finite can be huge.
-const TERMS_PER_INSTRUCTION: u32 = 2000;
+pub const TERMS_PER_INSTRUCTION: u32 = 2000;
 
 pub type Saturating<'a> = EGraph<Saturation<'a>>;
 

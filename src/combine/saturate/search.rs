@@ -12,7 +12,7 @@ use crate::float::{DenormalSet, Flags};
 use crate::lang::Binds;
 
 /// How many aliases in a row a pattern is followed through.
-const ALIAS_DEPTH: u8 = 4;
+pub const ALIAS_DEPTH: u8 = 4;
 
 /// What one subpattern matched.
 #[derive(Clone, Copy)]

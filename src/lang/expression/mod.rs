@@ -7,6 +7,7 @@ mod compare;
 mod print;
 mod read;
 
+pub use self::print::Literal;
 use super::{Expression, RuleSet, syntax};
 use crate::ir::Graph;
 use crate::source::{Diagnostic, FileId};

@@ -201,7 +201,8 @@ impl<'a> Printer<'a> {
 
 const F32: Type = Type::scalar(Element::Float(Format::F32));
 
-struct Literal<'a>(&'a Constant, Element);
+/// A constant with lanes of this element type, as expressions write it.
+pub struct Literal<'a>(pub &'a Constant, pub Element);
 
 impl fmt::Display for Literal<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
