@@ -14,6 +14,7 @@ use super::import::{Imported, Read, Reader, is_too_wide};
 use super::program::Program;
 use crate::float::Flags;
 use crate::ir::{BlockId, Def, Graph, Place, Root, Setting, Side, Value, ValueId};
+use crate::lang::CostRule;
 
 /// An instruction that was picked, with its operands.
 struct Instruction {
@@ -213,13 +214,16 @@ impl<'a> Emitter<'a> {
             None => class.place.before(),
         };
         let ahead = if follows_phis { place } else { place.before() };
+        let feeds =
+            |cost: &CostRule| cost.feeding.as_ref().is_some_and(|users| users.contains(&kind.op));
+        let takes_in = self.program.negation.is_some_and(|op| self.program.costs_at(op).any(feeds));
         let def = match phi {
             Some(_) => Def::Phi(kind.op, Vec::new()),
             None => Def::Apply(
                 kind.op,
                 operands
                     .into_iter()
-                    .map(|edge| self.read(edge, ahead, self.old_operands(id)))
+                    .map(|edge| self.read(edge, (ahead, takes_in), self.old_operands(id)))
                     .collect(),
             ),
         };
@@ -250,18 +254,22 @@ impl<'a> Emitter<'a> {
             return;
         };
         let (tables, mut old) = (self.tables, self.old_operands(id));
-        let input = |(edge, &(_, place))| Root { value: self.read(edge, place, old.next()), place };
+        let input = |(edge, &(_, place))| Root {
+            value: self.read(edge, (place, false), old.next()),
+            place,
+        };
         let inputs = operands.into_iter().zip(&tables.phis[phi]).map(input).collect();
         let (value, _) =
             self.classes[id].value.expect("PHIs are defined before they are connected");
         self.output.values[value].def = Def::Phi(tables.catalog[kind].op, inputs);
     }
 
-    /// A value for an edge that is available at a place. `old` is what the reader read before.
+    /// A value for an edge, for a reader at a place that may be able to take a negation in. `old` is
+    /// what it read before.
     fn read(
         &mut self,
         edge: Edge,
-        place: Place,
+        (place, takes_in): (Place, bool),
         old: impl IntoIterator<Item = ValueId>,
     ) -> ValueId {
         let mut old = old.into_iter().filter(|&old| self.imported.edges[old] == edge);
@@ -284,7 +292,7 @@ impl<'a> Emitter<'a> {
                 self.kept[negation] = true;
                 negation
             }
-            None => self.opposite(edge.class(), value, negated, place),
+            None => self.opposite(edge.class(), (place, takes_in)),
         }
     }
 
@@ -303,13 +311,17 @@ impl<'a> Emitter<'a> {
     }
 
     /// The negation of a class's value. It stands before its first reader if all are in one block,
-    /// else after the value, and never in more loops than it must.
-    fn opposite(&mut self, id: ClassId, value: ValueId, negated: bool, place: Place) -> ValueId {
+    /// else after the value, and never in more loops than it must. A reader that takes it in has
+    /// one in its own block, where instruction selection can see it.
+    fn opposite(&mut self, id: ClassId, (place, takes_in): (Place, bool)) -> ValueId {
+        let (value, negated) = self.classes[id].value.expect("operands are defined first");
         let (class, home) = (&self.tables.classes[id], self.output.values[value].place);
         let depth = |place: Place| self.input.loop_depths[place.block];
         let can_follow =
             !matches!(class.nature, Nature::Symbolic | Nature::Input { followable: false });
-        let is_local = !can_follow || depth(place) < depth(home);
+        let is_local = !can_follow
+            || depth(place) < depth(home)
+            || takes_in && depth(place) == depth(home) && place.block != home.block;
         let known = if is_local {
             self.local_negations.get(&(id, place.block)).copied()
         } else {
@@ -356,8 +368,11 @@ impl<'a> Emitter<'a> {
     fn finish(mut self) -> (Graph, Vec<Read>) {
         let mut reads = self.imported.reads.clone();
         for read in &mut reads {
-            let value =
-                self.read(self.follow(self.imported.edges[read.value]), read.place, [read.value]);
+            let value = self.read(
+                self.follow(self.imported.edges[read.value]),
+                (read.place, false),
+                [read.value],
+            );
             read.value = value;
             match read.reader {
                 Reader::Root(index) => self.output.roots[index].value = value,

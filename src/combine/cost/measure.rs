@@ -4,11 +4,14 @@
 
 use index_vec::{IndexVec, index_vec};
 
-use super::{Cost, Prices, Source, Supplies, Supply, weight};
+use super::{Cost, Prices, Source, Supplies, Supply, takes_lanes, weight};
 use crate::combine::catalog::{Catalog, Kind, KindId};
 use crate::combine::import::{Read, is_too_wide};
 use crate::combine::program::Program;
 use crate::ir::{Def, Graph, InstId, ValueId};
+
+/// How many shuffles a lane is followed through.
+const TUPLE_DEPTH: usize = 8;
 
 pub struct Measure {
     pub total: Cost,
@@ -182,9 +185,26 @@ impl Meter<'_> {
         let sole = facts.uses == 1 && self.facts[operand].uses == 1;
         let depths = &self.graph.loop_depths;
         let dies = (sole || facts.last_read <= place.inst)
-            && depths[value.place.block] >= depths[place.block];
+            && depths[value.place.block] >= depths[place.block]
+            && !self.is_in_tuple(base);
         let sole =
             sole && matches!(source, Source::Producer(_)) && value.place.block == place.block;
-        Supply { source, negated, class: value.setting.class, sole, dies, identity: 0 }
+        Supply { source, negated, class: value.setting.class, sole, dies, ..Supply::default() }
+    }
+
+    /// Whether the value is, or is taken from, a vector from outside the graph.
+    fn is_in_tuple(&self, mut id: ValueId) -> bool {
+        for _ in 0..TUPLE_DEPTH {
+            match &self.graph.values[id].def {
+                Def::Apply(op, operands) if takes_lanes(&self.program.rules.ops[*op]) => {
+                    id = operands[0]
+                }
+                def => {
+                    return matches!(def, Def::Input { .. })
+                        && self.graph.values[id].ty.lanes.is_some();
+                }
+            }
+        }
+        false
     }
 }

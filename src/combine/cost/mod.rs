@@ -6,7 +6,7 @@ mod prices;
 use std::fmt;
 
 pub use self::measure::{Measure, measure};
-pub use self::prices::{Prices, Source, Supplies, Supply, negation_of};
+pub use self::prices::{Prices, Source, Supplies, Supply, negation_of, takes_lanes};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Cost {

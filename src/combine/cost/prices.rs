@@ -10,9 +10,9 @@ use crate::combine::catalog::{Catalog, Kind, KindId, LiteralId, MAX_OPERANDS};
 use crate::combine::guard::Priced;
 use crate::combine::program::Program;
 use crate::combine::rewrite::strip;
-use crate::float::Flags;
+use crate::float::{Flags, Meaning};
 use crate::ir::{OpId, Setting, Type};
-use crate::lang::{Binds, CostRule, Pattern, PatternKind};
+use crate::lang::{Binds, CostRule, Op, Pattern, PatternKind};
 use crate::source::Symbol;
 
 /// Where an operand comes from, as far as prices can tell.
@@ -36,6 +36,8 @@ pub struct Supply {
     pub sole: bool,
     /// Nothing reads the source later.
     pub dies: bool,
+    /// The source is in another block, where a negation of it may end up as an instruction.
+    pub remote: bool,
     /// Operands with equal numbers here have one source.
     pub identity: u8,
 }
@@ -52,7 +54,8 @@ impl std::hash::Hash for Supply {
         let bits = u8::from(self.negated)
             | u8::from(self.sole) << 1
             | u8::from(self.dies) << 2
-            | self.identity << 3;
+            | u8::from(self.remote) << 3
+            | self.identity << 4;
         hasher.write_u64(u64::from(source) << 8 | u64::from(bits));
     }
 }
@@ -202,7 +205,7 @@ impl Prices {
                         *supply = Supply {
                             source: Source::Register,
                             negated: false,
-                            identity: supply.identity + 8,
+                            identity: supply.identity + MAX_OPERANDS as u8,
                             ..*supply
                         };
                         continue;
@@ -239,6 +242,15 @@ impl Prices {
         };
         Some(quote)
     }
+}
+
+/// Whether the operator only names lanes of its first operand. The lanes of a vector from outside
+/// the graph are one register, so none of them dies by itself.
+pub fn takes_lanes(op: &Op) -> bool {
+    matches!(
+        op.meaning,
+        Some(Meaning::Extract { vector: 0, .. } | Meaning::Shuffle { first: 0, .. })
+    )
 }
 
 /// The kind of a new negation.

@@ -66,7 +66,7 @@ pub struct Entry {
     pub variant: u8,
     /// It computes the negation of the term.
     pub negated: bool,
-    /// How many negations it takes in.
+    /// How many negations it takes in. One of a value from another block counts three times.
     pub negations: u8,
     /// Its kind, if that matters to its users.
     pub face: Option<KindId>,
@@ -188,7 +188,11 @@ fn entry(
     let mut entry = Entry {
         score: if is_modifier { 0 } else { score(quote.cost) },
         negated: variant.negated,
-        negations: arriving.iter().filter(|supply| supply.negated).count() as u8,
+        negations: arriving
+            .iter()
+            .filter(|supply| supply.negated)
+            .map(|supply| 1 + 2 * u8::from(supply.remote))
+            .sum(),
         face: (is_watched && !quote.fused).then_some(variant.kind),
         ..Entry::default()
     };

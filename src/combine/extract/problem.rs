@@ -10,7 +10,7 @@ use index_vec::{IndexVec, index_vec};
 
 use super::menu::{Demand, Entry, MenuId, Menus, Score, score};
 use crate::combine::catalog::{Catalog, KindId, MAX_OPERANDS};
-use crate::combine::cost::{Prices, Source, Supplies, Supply, negation_of, weight};
+use crate::combine::cost::{Prices, Source, Supplies, Supply, negation_of, takes_lanes, weight};
 use crate::combine::egraph::{
     Application, Body, ClassId, Edge, Nature, Operands, PhiId, Tables, TermId,
 };
@@ -64,6 +64,8 @@ pub struct Class {
     pub literal: bool,
     ways: Range<u32>,
     ordered: bool,
+    /// It is, or is taken from, a vector from outside the graph.
+    in_tuple: bool,
 }
 
 impl Class {
@@ -262,7 +264,16 @@ impl Builder<'_, '_> {
         let literal = matches!(nature, Nature::Literal(_));
         let given = nature != Nature::Computed;
         let weight = if literal || nature == Nature::Symbolic { 1 } else { self.weight(place) };
-        self.classes[id] = Class { weight, given, literal, ..Class::default() };
+        let in_tuple = match self.tables.first_body(id) {
+            Some(Body::Apply(term)) => {
+                takes_lanes(&self.program.rules.ops[self.tables.catalog[term.kind].op])
+                    && self.classes[term.operands[0].class()].in_tuple
+            }
+            _ => {
+                matches!(nature, Nature::Input { .. }) && self.tables.classes[id].ty.lanes.is_some()
+            }
+        };
+        self.classes[id] = Class { weight, given, literal, in_tuple, ..Class::default() };
         self.face(id, None);
         let mut next = self.tables.classes[id].first.filter(|_| !given);
         while let Some(term) = next {
@@ -343,9 +354,11 @@ impl Builder<'_, '_> {
         let sole = class.readers <= 1;
         let depths = &self.graph.loop_depths;
         let dies = (sole || class.last_read <= user.place.inst)
-            && depths[class.place.block] >= depths[user.place.block];
-        let sole = sole && face != 0 && class.place.block == user.place.block;
-        Supply { source, class: class.setting.class, sole, dies, ..Supply::default() }
+            && depths[class.place.block] >= depths[user.place.block]
+            && !self.classes[operand.class()].in_tuple;
+        let remote = class.place.block != user.place.block;
+        let sole = sole && face != 0 && !remote;
+        Supply { source, class: class.setting.class, sole, dies, remote, ..Supply::default() }
     }
 
     fn add_instruction(&mut self, id: ClassId, term: Application, way: impl Fn(Shape) -> Way) {
