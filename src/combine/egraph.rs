@@ -125,6 +125,8 @@ pub struct Class {
     pub last_read: InstId,
     /// A rule has found a way for some user to do without it.
     pub bypassed: bool,
+    /// A rule has given it a reader that may be needed along with the one it had.
+    pub lent: bool,
     /// How many terms rules have made for this instruction of the input.
     pub made: u32,
     /// A filter over the operators of its terms: see [`op_bit`].
@@ -308,6 +310,7 @@ impl Tables {
             uses: [0; 2],
             last_read: site.place.inst,
             bypassed: false,
+            lent: false,
             made: 0,
             ops: 0,
             first: None,
@@ -457,6 +460,7 @@ impl<Context> Grow for EGraph<Context> {
             let found = &self.analysis.tables.classes[twin];
             if found.place < place {
                 let twin = Edge::to(twin).negate_if(found.key_negated != key_negated);
+                self.analysis.tables.classes[twin.class()].lent = true;
                 self.offer_alias(class, twin, Some(step));
             }
         }

@@ -38,8 +38,11 @@ fn sizes(module: &str) -> BTreeMap<String, Size> {
 fn the_function_that_hung_llc_needs_two_operations_a_lane() {
     let module = read(&shared("corpus/hangs/fneg-fma-v2f32.ll"));
     let at = |ty: &str, suffix: &str| module.replace("<2 x float>", ty).replace("v2f32", suffix);
-    for (element, suffix) in [("half", "f16"), ("bfloat", "bf16"), ("float", "f32"), ("double", "f64")] {
-        for module in [at(element, suffix), at(&format!("<2 x {element}>"), &format!("v2{suffix}"))] {
+    for (element, suffix) in
+        [("half", "f16"), ("bfloat", "bf16"), ("float", "f32"), ("double", "f64")]
+    {
+        for module in [at(element, suffix), at(&format!("<2 x {element}>"), &format!("v2{suffix}"))]
+        {
             let combined = run(SATCOMB, ["opt"], &module);
             assert!(!combined.contains("fadd"), "{combined}");
             run("llvm-as-22", ["-disable-output"], &combined);
@@ -80,7 +83,8 @@ fn kernel_report(mode: &str) -> Value {
         std::fs::write(after.join(name), run(SATCOMB, ["opt", CPU], &module)).unwrap();
         std::fs::write(before.join(name), module).unwrap();
     }
-    let report = run(shared("tools/code-size"), [Path::new("--json"), &before, &after, Path::new(CPU)], "");
+    let report =
+        run(shared("tools/code-size"), [Path::new("--json"), &before, &after, Path::new(CPU)], "");
     serde_json::from_str(&report).unwrap()
 }
 

@@ -97,42 +97,25 @@ impl<'a> Solver<'a> {
         solver
     }
 
-    fn users(&self, class: ClassId) -> &[ClassId] {
-        &self.users
-            [self.user_starts[class.index()] as usize..self.user_starts[class.index() + 1] as usize]
-    }
-
-    /// Gives a plan to every class that more than one tree, or one tree twice, may read.
+    /// Gives a plan to every class that a selection may read twice. The users of any other are
+    /// alternatives, so each can count its cost.
     fn cut_into_trees(&mut self) {
         let problem = self.problem;
+        let is_shared = |class: ClassId| {
+            self.tables.classes[class].readers > 1 || self.tables.classes[class].lent
+        };
         let mut sizes = index_vec![0; self.nodes.len()];
         for &class in &problem.order {
             let operands = problem.ways(class)[0].operands().iter();
             sizes[class] = 1 + operands.map(|operand| sizes[operand.class()]).sum::<u32>();
             let is_wanted = problem.classes[class].wanted != [0, 0];
-            if is_wanted
-                || self.tables.classes[class].readers > 1
-                || problem.is_phi(class)
-                || sizes[class] > TREE_SIZE
-            {
+            if is_wanted || is_shared(class) || problem.is_phi(class) || sizes[class] > TREE_SIZE {
                 self.nodes[class].plan = Some(Plan::default());
                 sizes[class] = 0;
             }
         }
-        let mut trees: IndexVec<ClassId, ClassId> = self.nodes.indices().collect();
-        for &class in problem.order.iter().rev() {
-            match self.users(class) {
-                [first, rest @ ..]
-                    if self.nodes[class].plan.is_none()
-                        && rest.iter().all(|&user| trees[user] == trees[*first]) =>
-                {
-                    trees[class] = trees[*first];
-                }
-                _ => self.nodes[class].plan = Some(Plan::default()),
-            }
-        }
         for (id, class) in problem.classes.iter_enumerated() {
-            if class.given && !class.literal && self.tables.classes[id].readers > 1 {
+            if class.given && !class.literal && is_shared(id) {
                 self.nodes[id].plan = Some(Plan::default());
             }
         }

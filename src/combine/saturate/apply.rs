@@ -4,12 +4,12 @@ use super::Saturating;
 use super::search::Slot;
 use crate::combine::catalog::{Kind, KindId, MAX_OPERANDS};
 use crate::combine::egraph::{
-    Application, Body, ClassId, Edge, Grow, Nature, Operands, Site, Step,
+    Application, Body, ClassId, Edge, Grow, Nature, Operands, Site, Step, Tables,
 };
 use crate::combine::freedom::{Open, frees_own_zero, hides_zero_sign};
 use crate::combine::guard::Bound;
 use crate::combine::import::inherit_open;
-use crate::combine::rewrite::{Rewrite, strip};
+use crate::combine::rewrite::{Rewrite, Test, strip};
 use crate::float::{DenormalSet, Flags};
 use crate::ir::{Constant, OpId, Setting, Type};
 use crate::lang::{self, Pattern, PatternKind, Shape};
@@ -87,9 +87,23 @@ impl<'m, 'a> Apply<'m, 'a> {
                 self.egraph.offer_alias(class, edge.negate_if(negated), Some(self.step))
             }
         };
-        let classes = &mut self.egraph.analysis.tables.classes;
+        let Tables { classes, catalog, .. } = &mut self.egraph.analysis.tables;
         for slot in &self.slots[1..] {
             classes[slot.edge.class()].bypassed |= slot.kind.is_some();
+        }
+        for test in &self.rewrite.tests {
+            let Test::Bind(bind) = test else { continue };
+            let (copied, kind) =
+                (&classes[self.slots[bind.register].edge.class()], self.slots[bind.register].kind);
+            if let Some(kind) = kind.filter(|_| {
+                copied.uses[0] + copied.uses[1] > 1 && copied.readers > 1 || copied.lent
+            }) {
+                let operands = &self.slots[bind.operands..][..catalog.arity(kind)];
+                for operand in operands {
+                    let operand = &mut classes[operand.edge.class()];
+                    operand.lent |= operand.source.is_some();
+                }
+            }
         }
         for &variable in &self.rewrite.duplicated {
             classes[self.slots[self.rewrite.variables[variable].0].edge.class()].readers += 1;
@@ -217,8 +231,13 @@ impl<'m, 'a> Apply<'m, 'a> {
                 &tables.catalog.conditions,
             );
             let class = &mut tables.classes[fresh];
-            (class.open, class.readers, class.uses) = (open, 1, [1, 1]);
+            (class.open, class.readers, class.uses) = (open, 1, [1, 0]);
             inherit_open(tables, fresh, program);
+        } else {
+            let classes = &mut self.egraph.analysis.tables.classes;
+            let from_elsewhere = Some(classes[edge.class()].site) != self.site.class;
+            classes[edge.class()].lent |=
+                from_elsewhere && self.slots.iter().all(|slot| slot.edge.class() != edge.class());
         }
         edge
     }
