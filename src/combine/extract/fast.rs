@@ -9,6 +9,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use index_vec::{IndexVec, index_vec};
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::menu::{CHANGE, Demand, Entry, IMPOSSIBLE, INSTRUCTION, Score};
@@ -315,11 +316,7 @@ impl<'a> Solver<'a> {
         let (class, node, facts) =
             (&self.problem.classes[id], &self.nodes[id], &self.tables.classes[id]);
         let mut plans = SmallVec::new();
-        if !now.absent
-            && !class.given
-            && class.wanted == [0, 0]
-            && (facts.bypassed || facts.source.is_none())
-        {
+        if self.may_be_absent(id) {
             plans.push(Plan { absent: true, ..now });
         }
         if !now.absent && (now.pays || node.payers > 1) {
@@ -361,9 +358,34 @@ impl<'a> Solver<'a> {
 
     /// Tries a plan, and keeps it if the total falls.
     fn attempt(&mut self, class: ClassId, plan: Plan) -> bool {
+        let mut delta = self.change(class, plan);
+        if delta >= 0 {
+            delta = if plan.absent {
+                self.drop_others(delta)
+            } else {
+                self.let_others_follow(class, delta)
+            };
+        }
+        if delta >= 0 {
+            self.take_back(0);
+        }
+        for (class, ..) in self.undo.drain(..) {
+            self.nodes[class].stale = true;
+            self.problem.operands(class).for_each(|operand| self.nodes[operand].stale = true);
+        }
+        delta < 0
+    }
+
+    fn take_back(&mut self, keep: usize) {
+        for (class, best, plan) in self.undo.drain(keep..).rev() {
+            (self.nodes[class].best, self.nodes[class].plan) = (best, plan);
+        }
+    }
+
+    fn let_others_follow(&mut self, class: ClassId, mut delta: i128) -> i128 {
         let mut moved: SmallVec<[ClassId; FOLLOWERS + 1]> = SmallVec::from_slice(&[class]);
-        let (mut delta, mut optional) = (self.change(class, plan), 0);
-        while delta >= 0 && moved.len() <= FOLLOWERS && !plan.absent {
+        let mut optional = 0;
+        while delta >= 0 && moved.len() <= FOLLOWERS {
             let Some((gain, follower, plan)) = self.follower(&moved) else { break };
             optional += usize::from(gain < i128::from(INSTRUCTION / 2));
             if optional > OPTIONAL_FOLLOWERS {
@@ -372,15 +394,34 @@ impl<'a> Solver<'a> {
             delta += self.change(follower, plan);
             moved.push(follower);
         }
-        while let Some((class, best, plan)) = self.undo.pop() {
-            if delta < 0 {
-                self.nodes[class].stale = true;
-                self.problem.operands(class).for_each(|operand| self.nodes[operand].stale = true);
-            } else {
-                (self.nodes[class].best, self.nodes[class].plan) = (best, plan);
+        delta
+    }
+
+    /// Users that do without one class may no longer need others either.
+    fn drop_others(&mut self, mut delta: i128) -> i128 {
+        if delta >= i128::from(IMPOSSIBLE / 2) {
+            return delta;
+        }
+        let operands = self.undo.iter().flat_map(|&(class, ..)| self.problem.operands(class));
+        let others: Vec<ClassId> =
+            operands.filter(|&other| self.may_be_absent(other)).unique().take(FOLLOWERS).collect();
+        for other in others {
+            let mark = self.undo.len();
+            match self.change(other, Plan { absent: true, ..Plan::default() }) {
+                gain if gain < 0 => delta += gain,
+                _ => self.take_back(mark),
             }
         }
-        delta < 0
+        delta
+    }
+
+    /// Whether the class is shared and present, and its users may have ways to do without it.
+    fn may_be_absent(&self, id: ClassId) -> bool {
+        let (class, facts) = (&self.problem.classes[id], &self.tables.classes[id]);
+        self.nodes[id].plan.is_some_and(|plan| !plan.absent)
+            && !class.given
+            && class.wanted == [0, 0]
+            && (facts.bypassed || facts.source.is_none())
     }
 
     fn search(&mut self) {

@@ -91,13 +91,14 @@ impl<'m, 'a> Apply<'m, 'a> {
         for slot in &self.slots[1..] {
             classes[slot.edge.class()].bypassed |= slot.kind.is_some();
         }
+        // The root now reads the operands of a shared instruction that may be computed as well.
         for test in &self.rewrite.tests {
             let Test::Bind(bind) = test else { continue };
-            let (copied, kind) =
-                (&classes[self.slots[bind.register].edge.class()], self.slots[bind.register].kind);
-            if let Some(kind) = kind.filter(|_| {
-                copied.uses[0] + copied.uses[1] > 1 && copied.readers > 1 || copied.lent
-            }) {
+            let Slot { edge, kind, .. } = self.slots[bind.register];
+            let copied = &classes[edge.class()];
+            let is_shared =
+                copied.lent || copied.readers > 1 && copied.uses[0] + copied.uses[1] > 1;
+            if let Some(kind) = kind.filter(|_| is_shared) {
                 let operands = &self.slots[bind.operands..][..catalog.arity(kind)];
                 for operand in operands {
                     let operand = &mut classes[operand.edge.class()];
@@ -235,7 +236,8 @@ impl<'m, 'a> Apply<'m, 'a> {
             inherit_open(tables, fresh, program);
         } else {
             let classes = &mut self.egraph.analysis.tables.classes;
-            let from_elsewhere = Some(classes[edge.class()].site) != self.site.class;
+            let from_elsewhere = Some(classes[edge.class()].site) != self.site.class
+                && !classes[edge.class()].bypassed;
             classes[edge.class()].lent |=
                 from_elsewhere && self.slots.iter().all(|slot| slot.edge.class() != edge.class());
         }
