@@ -170,7 +170,7 @@ impl<'a> Flow<'a> {
             if to == Position::Top || read.is_empty() {
                 continue;
             }
-            let repeats = matched.iter().filter(|it| is_repeat(it.pattern, pattern));
+            let repeats = matched.iter().filter(|it| it.pattern.is_built_again_by(pattern));
             let mut sources = repeats.map(|it| it.position).collect_vec();
             let makes = sources.is_empty() && !matches!(pattern.kind, PatternKind::Variable(..));
             if sources.is_empty() {
@@ -238,23 +238,6 @@ impl<'a> Flow<'a> {
         steps.reverse();
         Cycle(steps)
     }
-}
-
-/// Whether building `built` gives the class that `matched` matched.
-fn is_repeat(matched: &Pattern, built: &Pattern) -> bool {
-    matched.shape == built.shape
-        && match (&matched.kind, &built.kind) {
-            (PatternKind::Variable(a, _), PatternKind::Variable(b, _)) => a == b,
-            (PatternKind::Literal(a), PatternKind::Literal(b)) => {
-                a.to_f64().to_bits() == b.to_f64().to_bits() && a == b
-            }
-            (PatternKind::Apply(a), PatternKind::Apply(b)) => {
-                a.op == b.op
-                    && a.flags.contains(b.flags)
-                    && a.operands.iter().zip(&b.operands).all(|(a, b)| is_repeat(a, b))
-            }
-            _ => false,
-        }
 }
 
 impl Cycle {

@@ -10,6 +10,7 @@ mod fold;
 mod infer;
 pub mod library;
 pub mod limits;
+pub mod lint;
 mod load;
 mod meaning;
 mod model;

@@ -1,17 +1,19 @@
 //! `check`: what is wrong with rules that compile. It runs their inline tests, checks that
 //! saturation is finite for every target, and lints them.
 
+mod coverage;
 mod tests;
 
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::combine::Combiner;
-use crate::lang::{RuleId, RuleSet, finite};
+use crate::lang::{Rule, RuleId, RuleSet, finite, lint};
 use crate::source::{Diagnostic, Severity, Span};
+pub use coverage::{Coverage, RuleCoverage};
 use tests::{Run, Setup};
 
 #[derive(Clone, Debug, Default)]
@@ -32,10 +34,24 @@ impl CheckReport {
 pub fn check(rules: &RuleSet, wanted: impl Fn(Span) -> bool + Sync) -> CheckReport {
     let mut report =
         CheckReport { diagnostics: saturation_errors(rules), ..CheckReport::default() };
-    let _fired = run_tests(rules, &wanted, &mut report);
-    report.diagnostics.sort_by_key(|it| it.span);
+    let fired = run_tests(rules, &wanted, &mut report);
+    let mut lints = lint::lints(rules);
+    let linted: FxHashSet<_> = lints.iter().filter_map(|lint| lint.span).collect();
+    lints.extend(untested(rules, &fired).filter(|rule| !linted.contains(&rule.name_span)).map(|rule| {
+        let help = format!("add one: `test {0} {{ input ...; expect ...; fires {0}; }}`", rule.name);
+        lint::warning(rule.name_span, format!("rule `{}` fires in no test", rule.name)).help(help)
+    }));
+    report.diagnostics.extend(lints.into_iter().filter(|lint| lint.span.is_some_and(&wanted)));
+    report.diagnostics.sort_by(|a, b| (a.span, &a.message).cmp(&(b.span, &b.message)));
     report.diagnostics.dedup();
     report
+}
+
+/// The families of which no member fired. A rule that the e-graph skips cannot be tested.
+fn untested<'r>(rules: &'r RuleSet, fired: &BTreeSet<RuleId>) -> impl Iterator<Item = &'r Rule> {
+    let tested: FxHashSet<_> = fired.iter().map(|&id| rules.rules[id].span).collect();
+    let families = rules.rules.iter().filter(|rule| rule.others.is_none()).unique_by(|rule| rule.span);
+    families.filter(move |rule| !tested.contains(&rule.span))
 }
 
 /// The rules that saturation would refuse on some cpu.

@@ -19,6 +19,8 @@ pub fn rule_covers(rules: &RuleSet, general: &Rule, special: &Rule) -> bool {
         && general.bound.is_none_or(|bound| special.bound.is_some_and(|other| other <= bound))
         && modes(general).contains(modes(special))
         && general.drops == special.drops
+        && general.others.is_none()
+        && special.others.is_none()
         && forwards.into_iter().chain(backwards).any(|(left, right)| {
             let goals = vec![(right, &special.right, Side::Built), (left, &special.left, Side::Matched)];
             let guards = (general.guard.as_ref(), special.guard.as_ref());

@@ -34,6 +34,14 @@ impl Number {
         (value << unused) >> unused
     }
 
+    /// Unlike `==`, this tells `0.0` from `-0.0`, and takes `1` for `1.0`.
+    pub fn is_same(self, other: Number) -> bool {
+        match (self, other) {
+            (Number::Int(a), Number::Int(b)) => a == b,
+            _ => self.to_f64().to_bits() == other.to_f64().to_bits(),
+        }
+    }
+
     pub fn to_f64(self) -> f64 {
         match self {
             Number::Int(value) => value as f64,

@@ -65,6 +65,20 @@ impl Pattern {
         }
     }
 
+    /// Whether building `other` gives the value that this pattern matched.
+    pub fn is_built_again_by(&self, other: &Pattern) -> bool {
+        self.shape == other.shape
+            && match (&self.kind, &other.kind) {
+                (PatternKind::Variable(a, _), PatternKind::Variable(b, _)) => a == b,
+                (PatternKind::Literal(a), PatternKind::Literal(b)) => a.is_same(*b),
+                (PatternKind::Apply(a), PatternKind::Apply(b)) => {
+                    let mut operands = a.operands.iter().zip(&b.operands);
+                    a.op == b.op && a.flags.contains(b.flags) && operands.all(|(a, b)| a.is_built_again_by(b))
+                }
+                _ => false,
+            }
+    }
+
     /// Each mention of a variable as an operand or in a computed constant.
     pub fn variables(&self) -> impl Iterator<Item = VarId> {
         self.walk().flat_map(|pattern| match &pattern.kind {

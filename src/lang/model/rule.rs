@@ -14,6 +14,7 @@ index! { pub RuleId }
 pub struct Rule {
     /// Shared by the members of a family.
     pub name: Symbol,
+    pub name_span: Span,
     pub span: Span,
     pub target: Option<TargetId>,
     pub kind: RuleKind,

@@ -33,6 +33,7 @@ impl Resolver<'_> {
         let bound = rule.bounded.as_ref().map(|bound| self.bound(bound.as_ref())).transpose();
         let mut rule = Rule {
             name: rule.name.text,
+            name_span: rule.name.span,
             span: item.span,
             target: self.target,
             kind: rule.kind,

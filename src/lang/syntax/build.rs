@@ -12,6 +12,8 @@ pub struct Builder<'a> {
     file: FileId,
     source: &'a str,
     problems: &'a mut Vec<Diagnostic>,
+    /// Those that are in no block.
+    pub decls: Vec<Decl>,
     /// Those of the expression that is being read.
     terms: IndexVec<TermId, Term>,
 }
@@ -32,7 +34,7 @@ pub enum CheckItem {
 
 impl<'a> Builder<'a> {
     pub fn new(file: FileId, source: &'a str, problems: &'a mut Vec<Diagnostic>) -> Self {
-        Builder { file, source, problems, terms: IndexVec::new() }
+        Builder { file, source, problems, decls: Vec::new(), terms: IndexVec::new() }
     }
 
     pub fn span(&self, start: usize, end: usize) -> Span {

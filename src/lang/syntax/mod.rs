@@ -5,6 +5,7 @@
 
 mod build;
 mod errors;
+mod format;
 mod lexer;
 mod tree;
 
@@ -14,6 +15,7 @@ lalrpop_util::lalrpop_mod!(
     "/rules.rs"
 );
 
+pub use format::format;
 pub use lexer::{Token, tokens};
 pub use tree::*;
 
@@ -25,10 +27,12 @@ use build::Builder;
 pub fn parse_file(file: FileId, source: &str, problems: &mut Vec<Diagnostic>) -> Vec<Decl> {
     let mut builder = Builder::new(file, source, problems);
     let input = significant(file, source, limits::NESTING);
-    grammar::FileParser::new().parse(&mut builder, input).unwrap_or_else(|error| {
+    if let Err(error) = grammar::FileParser::new().parse(&mut builder, input) {
         builder.report(error);
-        vec![Decl { kind: DeclKind::Broken, span: Span::new(file, 0..source.len()) }]
-    })
+        let start = builder.decls.last().map_or(0, |decl| decl.span.end as usize);
+        builder.decls.push(Decl { kind: DeclKind::Broken, span: Span::new(file, start..source.len()) });
+    }
+    builder.decls
 }
 
 /// A text that is one expression.
