@@ -54,13 +54,15 @@ pub fn run(args: &Args, sources: &mut Sources) -> Outcome {
         compiled => compiled?,
     };
     let targets = args.target.resolve(&rules)?;
-    let is_own = |file: &FileId| own.is_empty() || !sources[*file].name.starts_with(library::PREFIX);
+    let is_own =
+        |file: &FileId| own.is_empty() || !sources[*file].name.starts_with(library::PREFIX);
     let checked: FxHashSet<_> = sources.ids().filter(is_own).collect();
     let wanted = |span: Span| checked.contains(&span.file);
     if args.coverage.is_empty() {
         return args.report(&driver::check(&rules, wanted), sources);
     }
-    let dumps: Vec<_> = args.coverage.iter().map(|path| files::read(path, sources)).try_collect()?;
+    let dumps: Vec<_> =
+        args.coverage.iter().map(|path| files::read(path, sources)).try_collect()?;
     let coverage = Coverage::measure(sources, &dumps, &targets, wanted)?;
     files::print(if args.json { report::json(&coverage) } else { coverage.to_string() })?;
     Ok(Status::Clean)
@@ -82,16 +84,27 @@ impl Args {
             print_json(found, sources)?;
         } else {
             report::diagnostics(&found.diagnostics, sources);
-            let counts = [(errors, "error"), (warnings, "warning")].into_iter().filter(|&(count, _)| count > 0);
-            let counts = counts.format_with("", |(count, noun), write| write(&format_args!("; {count} {noun}{}", if count == 1 { "" } else { "s" })));
-            files::print(format!("tests: {} passed, {} failed{counts}\n", found.passed, found.failed))?;
+            let counts = [(errors, "error"), (warnings, "warning")]
+                .into_iter()
+                .filter(|&(count, _)| count > 0);
+            let counts = counts.format_with("", |(count, noun), write| {
+                write(&format_args!("; {count} {noun}{}", if count == 1 { "" } else { "s" }))
+            });
+            files::print(format!(
+                "tests: {} passed, {} failed{counts}\n",
+                found.passed, found.failed
+            ))?;
         }
-        Ok(if errors > 0 || (self.deny_warnings && warnings > 0) { Status::Finding } else { Status::Clean })
+        Ok(if errors > 0 || (self.deny_warnings && warnings > 0) {
+            Status::Finding
+        } else {
+            Status::Clean
+        })
     }
 }
 
 fn print_json(found: &CheckReport, sources: &Sources) -> Result<(), Diagnostic> {
-    let diagnostics = found.diagnostics.iter().map(|it| it.located(sources)).collect_vec();
+    let diagnostics = found.diagnostics.iter().map(|it| it.to_json(sources)).collect_vec();
     let tests = json!({ "passed": found.passed, "failed": found.failed });
     files::print(report::json(&json!({ "tests": tests, "diagnostics": diagnostics })))
 }

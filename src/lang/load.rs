@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::library::{self, Part};
-use super::syntax::{self, Decl, DeclKind, Name};
+use super::syntax::{self, Decl, DeclKind, Header, Name};
 use super::{RuleSet, limits, resolve};
 use crate::source::{Diagnostic, FileId, Sources};
 
@@ -67,17 +67,20 @@ impl<'a> Program<'a> {
         self.add_library_where(parts, |_| true)
     }
 
-    /// Adds these parts of the generic folders and of the targets' folders that are `wanted`, and
-    /// the cpus of all targets.
+    /// The same, but a target whose name and cpus are none of them `mentioned` gets only its cpus.
     pub fn add_library_where(
         &mut self,
         parts: &[Part],
-        wanted: impl Fn(&str) -> bool,
+        mentioned: impl Fn(&str) -> bool,
     ) -> &mut Self {
         for folder in library::folders() {
-            let cpus = Part::Target.entry(folder);
-            let parts = if cpus.is_none() || wanted(folder) { parts } else { &[] };
-            for path in cpus.into_iter().chain(parts.iter().filter_map(|part| part.entry(folder))) {
+            let is_wanted = Part::Target.entry(folder).is_none_or(|cpus| {
+                let start = self.decls.len();
+                self.add_builtin(&cpus);
+                self.decls.len() == start
+                    || names_of_targets(&self.decls[start..]).any(|name| mentioned(name.as_str()))
+            });
+            for path in parts.iter().filter(|_| is_wanted).filter_map(|part| part.entry(folder)) {
                 self.add_builtin(&path);
             }
         }
@@ -178,6 +181,22 @@ impl<'a> Program<'a> {
         let is_new = self.builtins.insert(path.to_owned());
         Some(is_new.then(|| self.sources.add(format!("{}{path}", library::PREFIX), text)))
     }
+}
+
+/// The targets among the declarations, and their cpus.
+fn names_of_targets(decls: &[Decl]) -> impl Iterator<Item = Name> {
+    let mut pending: Vec<_> = decls.iter().rev().collect();
+    let names = std::iter::from_fn(move || {
+        Some(match &pending.pop()?.kind {
+            DeclKind::Block(header, body) => {
+                pending.extend(body.iter().rev());
+                if let Header::Target(name) = &**header { std::slice::from_ref(name) } else { &[] }
+            }
+            DeclKind::Record(record) => &record.names[..],
+            _ => &[],
+        })
+    });
+    names.flatten().copied()
 }
 
 /// A path in the library, without `.` and `..`.

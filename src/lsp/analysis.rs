@@ -29,7 +29,12 @@ struct Workspace<'a>(&'a BTreeMap<String, Arc<Analysis>>, &'a Path, &'a str);
 impl Loader for Workspace<'_> {
     fn load(&mut self, path: &Path, sources: &mut Sources) -> Option<Result<FileId, Diagnostic>> {
         let Workspace(documents, edited, edited_text) = *self;
-        let is_at = |other: &Path| other == path || other.canonicalize().is_ok_and(|it| path.canonicalize().is_ok_and(|path| path == it));
+        let is_at = |other: &Path| {
+            other == path
+                || other
+                    .canonicalize()
+                    .is_ok_and(|it| path.canonicalize().is_ok_and(|path| path == it))
+        };
         let open = documents.values().find(|document| is_at(&protocol::path_of(&document.uri)));
         let text = match open {
             _ if is_at(edited) => Ok(edited_text.to_owned()),
@@ -37,17 +42,34 @@ impl Loader for Workspace<'_> {
             None => path.is_file().then(|| std::fs::read_to_string(path))?,
         };
         let name = path.display();
-        Some(text.map(|text| sources.add(name.to_string(), text)).map_err(|error| Diagnostic::error(None, format!("cannot read `{name}`: {error}"))))
+        Some(
+            text.map(|text| sources.add(name.to_string(), text))
+                .map_err(|error| Diagnostic::error(None, format!("cannot read `{name}`: {error}"))),
+        )
     }
 }
 
 impl Analysis {
-    pub fn new(uri: &str, text: String, version: Option<i64>, open: &BTreeMap<String, Arc<Analysis>>) -> Self {
+    pub fn new(
+        uri: &str,
+        text: String,
+        version: Option<i64>,
+        open: &BTreeMap<String, Arc<Analysis>>,
+    ) -> Self {
         let (mut sources, path) = (Sources::default(), protocol::path_of(uri));
         let file = sources.add(path.display().to_string(), text.clone());
         let mut workspace = Workspace(open, &path, &text);
-        let (rules, errors) = Program::new(&mut sources, &mut workspace).add_file(file).compile_partly();
-        Analysis { uri: uri.to_owned(), version, sources, file, rules, errors, progress: Progress::default() }
+        let (rules, errors) =
+            Program::new(&mut sources, &mut workspace).add_file(file).compile_partly();
+        Analysis {
+            uri: uri.to_owned(),
+            version,
+            sources,
+            file,
+            rules,
+            errors,
+            progress: Progress::default(),
+        }
     }
 
     pub fn text(&self) -> &str {
@@ -58,7 +80,8 @@ impl Analysis {
     pub fn formatting(&self) -> Option<Value> {
         let formatted = syntax::format(self.file, self.text()).ok()?;
         let range = protocol::range(&self.sources, Span::new(self.file, 0..self.text().len()));
-        let edit = (formatted != self.text()).then(|| json!({ "range": range, "newText": formatted }));
+        let edit =
+            (formatted != self.text()).then(|| json!({ "range": range, "newText": formatted }));
         Some(edit.into_iter().collect())
     }
 
@@ -72,12 +95,27 @@ impl Analysis {
     fn diagnostic(&self, diagnostic: &Diagnostic) -> Value {
         let Diagnostic { severity, message, span, labels, help } = diagnostic;
         let mut spans = span.iter().chain(labels.iter().map(|label| &label.span));
-        let here = spans.find(|span| span.file == self.file).copied().unwrap_or(Span::new(self.file, 0..0));
-        let place = span.filter(|span| *span != here).map(|span| format!("{}: ", self.sources.locate(span)));
-        let (builtin, on_disk): (Vec<_>, Vec<_>) = labels.iter().partition(|label| self.sources[label.span.file].name.starts_with(library::PREFIX));
-        let notes = builtin.iter().map(|label| format!("{}: {}", self.sources.locate(label.span), label.text));
-        let message = [place.unwrap_or_default() + message].into_iter().chain(notes).chain(help.iter().cloned()).join("\n");
-        let related = on_disk.iter().map(|label| json!({ "location": self.location(label.span), "message": label.text }));
+        let here = spans
+            .find(|span| span.file == self.file)
+            .copied()
+            .unwrap_or(Span::new(self.file, 0..0));
+        let place = span
+            .filter(|span| *span != here)
+            .map(|span| format!("{}: ", self.sources.locate(span)));
+        let (builtin, on_disk): (Vec<_>, Vec<_>) = labels
+            .iter()
+            .partition(|label| self.sources[label.span.file].name.starts_with(library::PREFIX));
+        let notes = builtin
+            .iter()
+            .map(|label| format!("{}: {}", self.sources.locate(label.span), label.text));
+        let message = [place.unwrap_or_default() + message]
+            .into_iter()
+            .chain(notes)
+            .chain(help.iter().cloned())
+            .join("\n");
+        let related = on_disk
+            .iter()
+            .map(|label| json!({ "location": self.location(label.span), "message": label.text }));
         let severity = match severity {
             Severity::Error => 1,
             Severity::Warning => 2,
@@ -94,7 +132,11 @@ impl Analysis {
 
     /// A place in a file that is not built in.
     pub fn location(&self, span: Span) -> Value {
-        let uri = if span.file == self.file { self.uri.clone() } else { protocol::uri_of(self.sources[span.file].name.as_ref()) };
+        let uri = if span.file == self.file {
+            self.uri.clone()
+        } else {
+            protocol::uri_of(self.sources[span.file].name.as_ref())
+        };
         json!({ "uri": uri, "range": protocol::range(&self.sources, span) })
     }
 }

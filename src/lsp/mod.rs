@@ -42,11 +42,16 @@ pub fn serve(connection: &Connection) -> Result<(), Error> {
         "completionProvider": { "triggerCharacters": ["(", "$", ":", "\"", "."] },
     });
     let about = json!({ "name": "satcomb", "version": env!("CARGO_PKG_VERSION") });
-    connection.initialize_finish(id, json!({ "capabilities": capabilities, "serverInfo": about }))?;
+    connection
+        .initialize_finish(id, json!({ "capabilities": capabilities, "serverInfo": about }))?;
     let sender = connection.sender.clone();
     // If the editor has gone, the loop below ends too.
     let send = move |message| drop(sender.send(message));
-    let mut server = Server { documents: BTreeMap::new(), reviewer: Reviewer::start(send), library: navigate::LibraryCopy::default() };
+    let mut server = Server {
+        documents: BTreeMap::new(),
+        reviewer: Reviewer::start(send),
+        library: navigate::LibraryCopy::default(),
+    };
     for message in &connection.receiver {
         match message {
             Message::Request(request) if connection.handle_shutdown(&request)? => return Ok(()),
@@ -75,12 +80,17 @@ impl Server {
             "didOpen" => self.update(uri, document["text"].as_str()?.to_owned(), version),
             "didChange" => {
                 let changes = params["contentChanges"].as_array()?;
-                let text = changes.iter().try_fold(self.documents.get(uri)?.text().to_owned(), protocol::apply_change)?;
+                let text = changes
+                    .iter()
+                    .try_fold(self.documents.get(uri)?.text().to_owned(), protocol::apply_change)?;
                 self.update(uri, text, version);
             }
             "didSave" => {
-                let others: Vec<_> = self.documents.values().filter(|other| other.uri != uri).cloned().collect();
-                others.iter().for_each(|other| self.update(&other.uri, other.text().to_owned(), other.version));
+                let others: Vec<_> =
+                    self.documents.values().filter(|other| other.uri != uri).cloned().collect();
+                others.iter().for_each(|other| {
+                    self.update(&other.uri, other.text().to_owned(), other.version)
+                });
             }
             "didClose" => self.reviewer.withdraw(&*self.documents.remove(uri)?),
             _ => {}
@@ -99,14 +109,30 @@ impl Server {
     fn answer(&self, Request { id, method, params }: Request) -> Response {
         let handler: fn(&Server, &Analysis, usize) -> Option<Value> = match method.as_str() {
             "textDocument/hover" => |_, document, at| navigate::hover(document, at),
-            "textDocument/definition" => |server, document, at| navigate::definition(document, at, &server.library),
-            "textDocument/references" => |server, document, at| navigate::references(document, at, &server.library),
+            "textDocument/definition" => {
+                |server, document, at| navigate::definition(document, at, &server.library)
+            }
+            "textDocument/references" => {
+                |server, document, at| navigate::references(document, at, &server.library)
+            }
             "textDocument/completion" => |_, document, at| Some(complete::complete(document, at)),
             "textDocument/formatting" => |_, document, _| document.formatting(),
-            _ => return Response::new_err(id, ErrorCode::MethodNotFound as i32, format!("unknown method `{method}`")),
+            _ => {
+                return Response::new_err(
+                    id,
+                    ErrorCode::MethodNotFound as i32,
+                    format!("unknown method `{method}`"),
+                );
+            }
         };
-        let Some(document) = params["textDocument"]["uri"].as_str().and_then(|uri| self.documents.get(uri)) else {
-            return Response::new_err(id, ErrorCode::InvalidParams as i32, "that document is not open".into());
+        let Some(document) =
+            params["textDocument"]["uri"].as_str().and_then(|uri| self.documents.get(uri))
+        else {
+            return Response::new_err(
+                id,
+                ErrorCode::InvalidParams as i32,
+                "that document is not open".into(),
+            );
         };
         let at = protocol::offset(document.text(), &params["position"]).unwrap_or(0);
         Response::new_ok(id, handler(self, document, at))

@@ -15,7 +15,8 @@ pub fn path_of(uri: &str) -> PathBuf {
 }
 
 pub fn uri_of(path: &Path) -> String {
-    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
     let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
     format!("file:///{}", utf8_percent_encode(path.trim_start_matches('/'), ESCAPED))
 }
@@ -31,7 +32,8 @@ pub fn range(sources: &Sources, span: Span) -> Value {
 
 /// The byte at a position. One past the end of its line or of the text is at that end.
 pub fn offset(text: &str, position: &Value) -> Option<usize> {
-    let (line, column) = (position["line"].as_u64()? as usize, position["character"].as_u64()? as usize);
+    let (line, column) =
+        (position["line"].as_u64()? as usize, position["character"].as_u64()? as usize);
     let start: usize = text.split_inclusive('\n').take(line).map(str::len).sum();
     let mut units = 0;
     let before = text[start..].lines().next().unwrap_or_default().chars().take_while(|c| {

@@ -39,7 +39,8 @@ impl Progress {
 
     /// The state once the review is in, or after `patience`.
     pub fn wait(&self, patience: Duration) -> MutexGuard<'_, State> {
-        let waited = self.finished.wait_timeout_while(self.lock(), patience, |state| state.review.is_none());
+        let waited =
+            self.finished.wait_timeout_while(self.lock(), patience, |state| state.review.is_none());
         waited.expect("nothing panics with the lock held").0
     }
 }
@@ -53,7 +54,8 @@ pub struct Reviewer {
 
 impl Reviewer {
     pub fn start(send: impl Fn(Message) + Send + Sync + 'static) -> Self {
-        let (outbox, (queue, waiting)): (Outbox, _) = (Arc::new(send), mpsc::channel::<Arc<Analysis>>());
+        let (outbox, (queue, waiting)): (Outbox, _) =
+            (Arc::new(send), mpsc::channel::<Arc<Analysis>>());
         // The thread must not keep the connection open while it finishes a proof that nobody wants.
         let weak = Arc::downgrade(&outbox);
         std::thread::spawn(move || {

@@ -1,6 +1,7 @@
 //! A message for the user, with the places that it is about.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use serde_json::json;
 
 use super::{Sources, Span};
 
@@ -66,6 +67,18 @@ impl Diagnostic {
             Some((_, nearest)) => self.help(format!("did you mean `{nearest}`?")),
             None => self,
         }
+    }
+
+    /// As `--json` gives it.
+    pub fn to_json(&self, sources: &Sources) -> serde_json::Value {
+        let label = |it: &Label| json!({ "at": sources.location(it.span), "text": it.text });
+        json!({
+            "severity": self.severity,
+            "message": self.message,
+            "at": self.span.map(|span| sources.location(span)),
+            "labels": Vec::from_iter(self.labels.iter().map(label)),
+            "help": self.help,
+        })
     }
 
     /// The line `file:line:col: error: message`, then the source with its labels, then the help.

@@ -72,11 +72,34 @@ impl Sources {
         &self[span.file].text[span.range()]
     }
 
-    /// `file:line:col`, for the start of the span.
-    pub fn locate(&self, span: Span) -> String {
+    pub fn ids(&self) -> impl Iterator<Item = FileId> + use<> {
+        (0..self.files.len()).map(FileId::new)
+    }
+
+    /// Where the span starts.
+    pub fn location(&self, span: Span) -> Location {
         let file = &self[span.file];
         let (line, column) = file.line_and_column(span.start);
-        format!("{}:{line}:{column}", file.name)
+        Location { file: file.name.clone(), line, column }
+    }
+
+    /// `file:line:col`, for the start of the span.
+    pub fn locate(&self, span: Span) -> String {
+        self.location(span).to_string()
+    }
+}
+
+/// A place as reports give it. Lines and columns count from 1.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+}
+
+impl std::fmt::Display for Location {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
     }
 }
 

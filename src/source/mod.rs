@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 pub use diagnostic::{Diagnostic, Label, Severity};
-pub use files::{FileId, SourceFile, Sources, Span};
+pub use files::{FileId, Location, SourceFile, Sources, Span};
 
 /// An interned name. Its `Ord` follows thread timing, so sort by `as_str` for output.
 pub type Symbol = egg::Symbol;

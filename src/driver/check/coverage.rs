@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::combine::Stats;
 use crate::driver::{self, OptOptions, Targets};
-use crate::source::{Diagnostic, FileId, Sources, Span};
+use crate::source::{Diagnostic, FileId, Location, Sources, Span};
 
 /// In the order of the text, with a family as one rule.
 #[derive(Clone, Debug, Serialize)]
@@ -17,8 +17,7 @@ pub struct Coverage(pub Vec<RuleCoverage>);
 #[derive(Clone, Debug, Serialize)]
 pub struct RuleCoverage {
     pub rule: &'static str,
-    /// `file:line:col`
-    pub at: String,
+    pub at: Location,
     pub fired: u64,
 }
 
@@ -37,11 +36,16 @@ impl Coverage {
             functions.iter().flat_map(|function| &function.result).for_each(|stats| total += stats);
         }
         let rules = &targets.rules().rules;
-        let fired = total.rules.iter().map(|(&id, stats)| (rules[id].span, stats.fired)).into_grouping_map().sum();
+        let fired = total
+            .rules
+            .iter()
+            .map(|(&id, stats)| (rules[id].span, stats.fired))
+            .into_grouping_map()
+            .sum();
         let families = rules.iter().filter(|rule| wanted(rule.span)).unique_by(|rule| rule.span);
         let count = |rule: &crate::lang::Rule| RuleCoverage {
             rule: rule.name.as_str(),
-            at: sources.locate(rule.name_span),
+            at: sources.location(rule.name_span),
             fired: fired.get(&rule.span).copied().unwrap_or(0),
         };
         Ok(Coverage(families.map(count).collect()))
@@ -55,7 +59,9 @@ impl fmt::Display for Coverage {
         let (fired, idle): (Vec<_>, Vec<_>) = self.0.iter().partition(|it| it.fired > 0);
         for (title, rules) in [("fired", fired), ("never fired", idle)] {
             writeln!(f, "{} of {} rules {title}", rules.len(), self.0.len())?;
-            for RuleCoverage { rule, at, fired } in rules.into_iter().sorted_by_key(|it| std::cmp::Reverse(it.fired)) {
+            for RuleCoverage { rule, at, fired } in
+                rules.into_iter().sorted_by_key(|it| std::cmp::Reverse(it.fired))
+            {
                 writeln!(f, "{fired:>9}  {rule:width$}  {at}")?;
             }
         }

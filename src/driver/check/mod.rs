@@ -37,10 +37,14 @@ pub fn check(rules: &RuleSet, wanted: impl Fn(Span) -> bool + Sync) -> CheckRepo
     let fired = run_tests(rules, &wanted, &mut report);
     let mut lints = lint::lints(rules);
     let linted: FxHashSet<_> = lints.iter().filter_map(|lint| lint.span).collect();
-    lints.extend(untested(rules, &fired).filter(|rule| !linted.contains(&rule.name_span)).map(|rule| {
-        let help = format!("add one: `test {0} {{ input ...; expect ...; fires {0}; }}`", rule.name);
-        lint::warning(rule.name_span, format!("rule `{}` fires in no test", rule.name)).help(help)
-    }));
+    lints.extend(untested(rules, &fired).filter(|rule| !linted.contains(&rule.name_span)).map(
+        |rule| {
+            let help =
+                format!("add one: `test {0} {{ input ...; expect ...; fires {0}; }}`", rule.name);
+            lint::warning(rule.name_span, format!("rule `{}` fires in no test", rule.name))
+                .help(help)
+        },
+    ));
     report.diagnostics.extend(lints.into_iter().filter(|lint| lint.span.is_some_and(&wanted)));
     report.diagnostics.sort_by(|a, b| (a.span, &a.message).cmp(&(b.span, &b.message)));
     report.diagnostics.dedup();
@@ -50,7 +54,8 @@ pub fn check(rules: &RuleSet, wanted: impl Fn(Span) -> bool + Sync) -> CheckRepo
 /// The families of which no member fired. A rule that the e-graph skips cannot be tested.
 fn untested<'r>(rules: &'r RuleSet, fired: &BTreeSet<RuleId>) -> impl Iterator<Item = &'r Rule> {
     let tested: FxHashSet<_> = fired.iter().map(|&id| rules.rules[id].span).collect();
-    let families = rules.rules.iter().filter(|rule| rule.others.is_none()).unique_by(|rule| rule.span);
+    let families =
+        rules.rules.iter().filter(|rule| rule.others.is_none()).unique_by(|rule| rule.span);
     families.filter(move |rule| !tested.contains(&rule.span))
 }
 

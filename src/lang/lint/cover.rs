@@ -22,9 +22,11 @@ pub fn rule_covers(rules: &RuleSet, general: &Rule, special: &Rule) -> bool {
         && general.others.is_none()
         && special.others.is_none()
         && forwards.into_iter().chain(backwards).any(|(left, right)| {
-            let goals = vec![(right, &special.right, Side::Built), (left, &special.left, Side::Matched)];
+            let goals =
+                vec![(right, &special.right, Side::Built), (left, &special.left, Side::Matched)];
             let guards = (general.guard.as_ref(), special.guard.as_ref());
-            Search::new(rules, (&general.generics, &special.generics), &general.variables, guards).solve(goals)
+            Search::new(rules, (&general.generics, &special.generics), &general.variables, guards)
+                .solve(goals)
         })
 }
 
@@ -67,14 +69,23 @@ impl<'a> Search<'a> {
         variables: &IndexVec<VarId, Variable>,
         guards: (Option<&'a Expr>, Option<&'a Expr>),
     ) -> Self {
-        Search { rules, generics, guards, bound: variables.iter().map(|_| None).collect(), steps: 0 }
+        Search {
+            rules,
+            generics,
+            guards,
+            bound: variables.iter().map(|_| None).collect(),
+            steps: 0,
+        }
     }
 
     /// Meets the goals from the last to the first, and then compares the guards.
     fn solve(&mut self, mut goals: Vec<Goal<'a>>) -> bool {
         while let Some((general, special, side)) = goals.pop() {
             self.steps += 1;
-            if self.steps > STEPS || !self.admits_type(general, special) || !self.admits(general, special, side) {
+            if self.steps > STEPS
+                || !self.admits_type(general, special)
+                || !self.admits(general, special, side)
+            {
                 return false;
             }
             let Some((a, b)) = general.application().zip(special.application()) else { continue };
@@ -100,7 +111,8 @@ impl<'a> Search<'a> {
     fn admits_type(&self, general: &Pattern, special: &Pattern) -> bool {
         let elements = self.generics.0.elements_of(&general.shape);
         self.generics.1.elements_of(&special.shape).iter().all(|element| elements.contains(element))
-            && (matches!(general.shape.lanes, Slot::Variable(_)) || general.shape.lanes == special.shape.lanes)
+            && (matches!(general.shape.lanes, Slot::Variable(_))
+                || general.shape.lanes == special.shape.lanes)
     }
 
     /// Compares the roots alone.
@@ -108,17 +120,26 @@ impl<'a> Search<'a> {
         match (&general.kind, &special.kind) {
             (PatternKind::Variable(variable, binds), kind) => {
                 let is_allowed = match (binds, kind) {
-                    (Binds::Anything, _) | (_, PatternKind::Literal(_) | PatternKind::Variable(_, Binds::Literal)) => true,
+                    (Binds::Anything, _)
+                    | (_, PatternKind::Literal(_) | PatternKind::Variable(_, Binds::Literal)) => {
+                        true
+                    }
                     (_, PatternKind::Variable(_, other)) => binds == other,
                     _ => false,
                 };
-                is_allowed && self.bound[*variable].get_or_insert(special).is_built_again_by(special)
+                is_allowed
+                    && self.bound[*variable].get_or_insert(special).is_built_again_by(special)
             }
             (PatternKind::Literal(a), PatternKind::Literal(b)) => a.is_same(*b),
             (PatternKind::Computed(a), PatternKind::Computed(b)) => self.is_same(a, b),
             (PatternKind::Apply(a), PatternKind::Apply(b)) => {
                 a.name.into_iter().for_each(|name| self.bound[name] = Some(special));
-                a.op == b.op && if side == Side::Matched { b.flags.contains(a.flags) } else { a.flags.contains(b.flags) }
+                a.op == b.op
+                    && if side == Side::Matched {
+                        b.flags.contains(a.flags)
+                    } else {
+                        a.flags.contains(b.flags)
+                    }
             }
             _ => false,
         }
@@ -126,8 +147,12 @@ impl<'a> Search<'a> {
 
     fn implies(&self, special: &Expr, general: &Expr) -> bool {
         match (&special.kind, &general.kind) {
-            (_, ExprKind::Binary(BinaryOp::And, both)) => both.iter().all(|it| self.implies(special, it)),
-            (ExprKind::Binary(BinaryOp::And, both), _) => both.iter().any(|it| self.implies(it, general)),
+            (_, ExprKind::Binary(BinaryOp::And, both)) => {
+                both.iter().all(|it| self.implies(special, it))
+            }
+            (ExprKind::Binary(BinaryOp::And, both), _) => {
+                both.iter().any(|it| self.implies(it, general))
+            }
             _ => self.is_same(general, special),
         }
     }
@@ -136,10 +161,12 @@ impl<'a> Search<'a> {
         use ExprKind::*;
 
         let is_same_root = match (&general.kind, &special.kind) {
-            (Variable(a), Variable(b)) => self.bound[*a].is_some_and(|pattern| match &pattern.kind {
-                PatternKind::Variable(other, _) => other == b,
-                _ => pattern.application().is_some_and(|it| it.name == Some(*b)),
-            }),
+            (Variable(a), Variable(b)) => {
+                self.bound[*a].is_some_and(|pattern| match &pattern.kind {
+                    PatternKind::Variable(other, _) => other == b,
+                    _ => pattern.application().is_some_and(|it| it.name == Some(*b)),
+                })
+            }
             (Value(a), Value(b)) => a == b,
             (Call(a, _), Call(b, _)) => a == b,
             (Query(a, _), Query(b, _)) => a == b,
@@ -148,11 +175,19 @@ impl<'a> Search<'a> {
             (Binary(a, _), Binary(b, _)) => a == b,
             (Fold(a, _), Fold(b, _)) => a == b,
             (Local(a), Local(b)) => a == b,
-            (Field(_, a), Field(_, b)) | (Feature(a), Feature(b)) | (CpuProperty(a), CpuProperty(b)) => a == b,
+            (Field(_, a), Field(_, b))
+            | (Feature(a), Feature(b))
+            | (CpuProperty(a), CpuProperty(b)) => a == b,
             (List(a), List(b)) => a.len() == b.len(),
             (If(_), If(_)) => true,
             _ => false,
         };
-        is_same_root && general.kind.children().iter().zip(special.kind.children()).all(|(a, b)| self.is_same(a, b))
+        is_same_root
+            && general
+                .kind
+                .children()
+                .iter()
+                .zip(special.kind.children())
+                .all(|(a, b)| self.is_same(a, b))
     }
 }

@@ -73,7 +73,9 @@ impl Pattern {
                 (PatternKind::Literal(a), PatternKind::Literal(b)) => a.is_same(*b),
                 (PatternKind::Apply(a), PatternKind::Apply(b)) => {
                     let mut operands = a.operands.iter().zip(&b.operands);
-                    a.op == b.op && a.flags.contains(b.flags) && operands.all(|(a, b)| a.is_built_again_by(b))
+                    a.op == b.op
+                        && a.flags.contains(b.flags)
+                        && operands.all(|(a, b)| a.is_built_again_by(b))
                 }
                 _ => false,
             }

@@ -21,13 +21,24 @@ struct Visible<'v> {
 
 impl Resolver<'_> {
     pub(super) fn expr(&mut self, expr: &syntax::Expr, variables: &Variables) -> Resolved<Expr> {
-        self.inner(expr, &mut Visible { variables, locals: Vec::new() })
+        self.expr_of(Sort::Any, expr, variables)
+    }
+
+    pub(super) fn expr_of(
+        &mut self,
+        sort: Sort,
+        expr: &syntax::Expr,
+        variables: &Variables,
+    ) -> Resolved<Expr> {
+        let expr = self.inner(expr, &mut Visible { variables, locals: Vec::new() })?;
+        self.expect(&expr, sort).map(|()| expr)
     }
 
     pub(super) fn variable(&mut self, name: Name, variables: &Variables) -> Resolved<VarId> {
         let Some(id) = variables.position(|variable| variable.name == name.text) else {
-            let known: Vec<_> =
-                variables.iter().map(|variable| format!("${}", variable.name)).collect();
+            let names = variables.iter().map(|variable| variable.name.as_str());
+            let written = names.filter(|name| *name != "_" && !name.starts_with("..."));
+            let known: Vec<_> = written.map(|name| format!("${name}")).collect();
             let problem = Diagnostic::error(name.span, format!("`${name}` is not bound"));
             return Err(self.report(match &known[..] {
                 [] => problem,
@@ -233,6 +244,12 @@ impl Resolver<'_> {
             Ok(())
         });
         self.limit_definitions();
+        for id in self.rules.definitions.indices() {
+            // No body calls itself, so none is missed while it is taken out.
+            let body = self.rules.definitions[id].body.take();
+            self.rules.definitions[id].body =
+                body.filter(|body| self.expect(body, Sort::Any).is_ok());
+        }
     }
 
     /// Refuses recursion, and definitions that are too large with their calls written out.

@@ -11,6 +11,7 @@ mod ops;
 mod patterns;
 mod rules;
 mod sets;
+mod sorts;
 mod substitute;
 mod targets;
 mod tests;
@@ -58,12 +59,8 @@ pub fn resolve(
     resolver.define_definitions(&items);
     resolver.define_machine(&items);
     resolver.each(&items, |resolver, item| match &item.kind {
-        DeclKind::Rule(rule) if resolver.is_about_operators(&rule.left) => {
-            resolver.rule(rule, item)
-        }
-        DeclKind::Cost(cost) if resolver.is_about_operators(&cost.pattern) => {
-            resolver.cost(cost, item)
-        }
+        DeclKind::Rule(rule) => resolver.rule(rule, item),
+        DeclKind::Cost(cost) => resolver.cost(cost, item),
         _ => Ok(()),
     });
     resolver.define_tests(&items);

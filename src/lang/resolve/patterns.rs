@@ -4,10 +4,11 @@ use index_vec::IndexVec;
 
 use super::{Reported, Resolved, Resolver, all};
 use crate::float::Flags;
+use crate::ir::{OpId, Type};
 use crate::lang::infer::{Inference, Remaining};
 use crate::lang::syntax::{self, Name};
 use crate::lang::*;
-use crate::source::{Diagnostic, Span, Symbol};
+use crate::source::{Diagnostic, Span, Symbol, intern};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -182,23 +183,36 @@ impl<'r, 'a> Patterns<'r, 'a> {
         let fresh = self.types.instantiate(&self.resolver.rules.ops[op].generics);
         let typed = self.unify(fresh.shape(self.resolver.rules.ops[op].result), shape, span);
         let operands = all(operands.into_iter().enumerate().map(|(index, operand)| {
-            let shape = fresh.shape(self.resolver.rules.ops[op].params[index].shape);
-            let anything = syntax::Pattern {
-                kind: syntax::PatternKind::Word(Name { text: crate::source::intern("_"), span }),
-                qualifiers: Vec::new(),
-                span: application.rest.unwrap_or(span),
-            };
-            self.pattern(operand.unwrap_or(&anything), shape)
+            let Param { name, shape, .. } = self.resolver.rules.ops[op].params[index];
+            match operand {
+                Some(operand) => self.pattern(operand, fresh.shape(shape)),
+                None => self.elided(name, fresh.shape(shape), application.rest.unwrap_or(span)),
+            }
         }))?;
         typed.and(Ok(Application { op, flags: flags?, operands, name: name? }))
     }
 
-    fn operator(&mut self, head: Name) -> Resolved<crate::ir::OpId> {
+    /// An operand that `...` stands for. On the right, it is the left's operand of the same name.
+    fn elided(&mut self, param: Symbol, shape: Shape, span: Span) -> Resolved<Pattern> {
+        let name = Name { text: intern(&format!("...{param}")), span };
+        let namesakes = self.variables.iter().filter(|variable| variable.name == name.text).count();
+        let variable = match (self.side, namesakes) {
+            (Side::Left, _) => self.variables.push(Variable { name: name.text, span, shape }),
+            (Side::Right, 1) => self.variable(name, shape)?,
+            (Side::Right, _) => {
+                let message = format!(
+                    "operand `{param}` must be written, since no one `...` on the left stands for it"
+                );
+                return Err(self.resolver.error(span, message));
+            }
+        };
+        Ok(Pattern { kind: PatternKind::Variable(variable, Binds::Anything), shape, span })
+    }
+
+    fn operator(&mut self, head: Name) -> Resolved<OpId> {
         match self.resolver.lookup(head) {
             // Its signature has a mistake.
-            Some(Entity::Op(op))
-                if self.resolver.rules.ops[op].result == crate::ir::Type::OPAQUE.into() =>
-            {
+            Some(Entity::Op(op)) if self.resolver.rules.ops[op].result == Type::OPAQUE.into() => {
                 Err(Reported)
             }
             Some(Entity::Op(op)) => Ok(op),
@@ -209,17 +223,12 @@ impl<'r, 'a> Patterns<'r, 'a> {
     /// The pattern for each parameter, or `None` where `...` stands for it.
     fn arrange<'p>(
         &mut self,
-        op: crate::ir::OpId,
+        op: OpId,
         application: &'p syntax::Application,
         span: Span,
     ) -> Resolved<Vec<Option<&'p syntax::Pattern>>> {
         let op = &self.resolver.rules.ops[op];
         let (count, rest) = (application.operands.len(), application.rest);
-        if let (Some(rest), Side::Right) = (rest, self.side) {
-            return Err(self
-                .resolver
-                .error(rest, "every operand of a new instruction must be written"));
-        }
         if count > op.params.len() || (count < op.params.len() && rest.is_none()) {
             return Err(self.resolver.report(arity_error(op, count, span)));
         }

@@ -70,7 +70,7 @@ impl Resolver<'_> {
         let mut pattern = patterns.left(&cost.pattern)?;
         let (generics, variables) = patterns.finish(&mut [&mut pattern])?;
         let feeding = cost.feeding.as_ref().map(|users| self.operators(users)).transpose();
-        let price = self.expr(&cost.price, &variables);
+        let price = self.expr(&cost.price, &variables).and_then(|price| self.price(price));
         let guard = self.guard(item, cost.guard.as_ref(), &variables)?;
         if cost.feeding.is_some() && pattern.application().is_some_and(|it| it.operands.len() != 1)
         {
@@ -100,7 +100,7 @@ impl Resolver<'_> {
         variables: &IndexSlice<VarId, [Variable]>,
     ) -> Resolved<Option<Expr>> {
         let written = item.scope.guards.iter().map(|guard| &**guard).chain(own);
-        let guards = all(written.map(|guard| self.expr(guard, variables)))?;
+        let guards = all(written.map(|guard| self.expr_of(Sort::Truth, guard, variables)))?;
         let both = |outer, inner: Expr| Expr {
             span: inner.span,
             kind: ExprKind::Binary(BinaryOp::And, Box::new([outer, inner])),

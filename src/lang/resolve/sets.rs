@@ -150,6 +150,9 @@ impl Resolver<'_> {
             Some(Entity::Ops(_)) => {
                 format!("to say it of each member, write `for Op in {name} {{ ... }}`")
             }
+            Some(Entity::Inst) => {
+                "rules can use an `inst` that has one result and a type for each operand".into()
+            }
             None if self.rules.ops.is_empty() => {
                 "`include \"float/ops.rules\";` declares LLVM's operators".into()
             }

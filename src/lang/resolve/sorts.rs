@@ -18,8 +18,13 @@ impl Sort {
     }
 
     fn fits(self, wanted: Sort) -> bool {
-        matches!((self, wanted), (Sort::Any, _) | (_, Sort::Any) | (Sort::Op, Sort::List) | (Sort::Subject, Sort::Number | Sort::Type))
-            || self == wanted
+        matches!(
+            (self, wanted),
+            (Sort::Any, _)
+                | (_, Sort::Any)
+                | (Sort::Op, Sort::List)
+                | (Sort::Subject, Sort::Number | Sort::Type)
+        ) || self == wanted
     }
 
     /// Whether values of the two sorts can be equal.
@@ -47,22 +52,57 @@ impl Resolver<'_> {
     pub(super) fn expect(&mut self, expr: &Expr, wanted: Sort) -> Resolved<()> {
         let found = self.sort(expr);
         if !found.fits(wanted) {
-            return Err(self.error(expr.span, format!("expected {}, found {}", wanted.describe(), found.describe())));
+            return Err(self.error(
+                expr.span,
+                format!("expected {}, found {}", wanted.describe(), found.describe()),
+            ));
         }
-        if let ExprKind::Binary(op @ (BinaryOp::Equal | BinaryOp::NotEqual | BinaryOp::In), pair) = &expr.kind {
-            let (left, right) = (self.sort(&pair[0]), if *op == BinaryOp::In { item_sort(&pair[1]) } else { self.sort(&pair[1]) });
+        if let ExprKind::Binary(op @ (BinaryOp::Equal | BinaryOp::NotEqual | BinaryOp::In), pair) =
+            &expr.kind
+        {
+            let (left, right) = (
+                self.sort(&pair[0]),
+                if *op == BinaryOp::In { item_sort(&pair[1]) } else { self.sort(&pair[1]) },
+            );
             if !left.meets(right) {
-                return Err(self.error(expr.span, format!("{} never equals {}", left.describe(), right.describe())));
+                return Err(self.error(
+                    expr.span,
+                    format!("{} never equals {}", left.describe(), right.describe()),
+                ));
             }
         }
         let params = signature(&expr.kind).0.iter().copied().chain(std::iter::repeat(Sort::Any));
-        all(expr.kind.children().iter().zip(params).map(|(child, wanted)| self.expect(child, wanted))).map(drop)
+        all(expr
+            .kind
+            .children()
+            .iter()
+            .zip(params)
+            .map(|(child, wanted)| self.expect(child, wanted)))
+        .map(drop)
+    }
+
+    /// Checks that an expression can be a price.
+    pub(super) fn price(&mut self, price: Expr) -> Resolved<Expr> {
+        let length = match &price.kind {
+            ExprKind::List(items) => items.len(),
+            ExprKind::Value(Value::List(items)) => items.len(),
+            _ => 0,
+        };
+        if length > 2 || !matches!(self.sort(&price), Sort::Any | Sort::Number | Sort::List) {
+            return Err(self.error(
+                price.span,
+                "expected a number of instructions, or `[instructions, bytes]`",
+            ));
+        }
+        Ok(price)
     }
 
     fn sort(&self, expr: &Expr) -> Sort {
         match &expr.kind {
             ExprKind::Value(value) => Sort::of(value),
-            ExprKind::Call(id, _) => self.rules.definitions[*id].body.as_ref().map_or(Sort::Any, |body| self.sort(body)),
+            ExprKind::Call(id, _) => {
+                self.rules.definitions[*id].body.as_ref().map_or(Sort::Any, |body| self.sort(body))
+            }
             ExprKind::If(parts) => {
                 let (yes, no) = (self.sort(&parts[1]), self.sort(&parts[2]));
                 if yes == no { yes } else { Sort::Any }
@@ -83,7 +123,12 @@ fn item_sort(list: &Expr) -> Sort {
 fn signature(kind: &ExprKind) -> (&'static [Sort], Sort) {
     use Sort::{Any, List, Number, Subject, Truth};
 
-    let function = |body| FUNCTIONS.iter().find(|it| it.body == body).map_or((&[][..], Any), |it| (it.params, it.result));
+    let function = |body| {
+        FUNCTIONS
+            .iter()
+            .find(|it| it.body == body)
+            .map_or((&[][..], Any), |it| (it.params, it.result))
+    };
     match kind {
         ExprKind::Variable(_) => (&[], Subject),
         ExprKind::Feature(_) => (&[], Truth),
@@ -102,7 +147,10 @@ fn signature(kind: &ExprKind) -> (&'static [Sort], Sort) {
             BinaryOp::And | BinaryOp::Or => (&[Truth, Truth], Truth),
             BinaryOp::Equal | BinaryOp::NotEqual => (&[], Truth),
             BinaryOp::In => (&[Any, List], Truth),
-            BinaryOp::Less | BinaryOp::LessOrEqual | BinaryOp::Greater | BinaryOp::GreaterOrEqual => (&[Number, Number], Truth),
+            BinaryOp::Less
+            | BinaryOp::LessOrEqual
+            | BinaryOp::Greater
+            | BinaryOp::GreaterOrEqual => (&[Number, Number], Truth),
             BinaryOp::Range => (&[Number, Number], List),
             BinaryOp::Index => (&[List, Number], Any),
             _ => (&[Number, Number], Number),

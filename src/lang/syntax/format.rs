@@ -105,14 +105,19 @@ impl Frame {
         self.position += 1;
         if starts_statement || (matches!(self.head, Some(Bounded | Explore)) && token == Rule) {
             (self.head, self.position) = (Some(token), 0);
-            self.in_pattern = self.holds_steps || token == Forbid || (token == Cost && self.holds_decls);
+            self.in_pattern =
+                self.holds_steps || token == Forbid || (token == Cost && self.holds_decls);
             return;
         }
         match (self.head, token) {
-            (Some(Op | Rule), Less) if self.position == 2 && self.holds_decls => self.in_generics = true,
+            (Some(Op | Rule), Less) if self.position == 2 && self.holds_decls => {
+                self.in_generics = true
+            }
             (_, Greater) => self.in_generics = false,
             (Some(Rule), Colon) if self.holds_decls && !self.in_generics => self.in_pattern = true,
-            (Some(Rule | Forbid), If | Drops | Assumed) | (Some(Cost), Feeding | Assign) => self.in_pattern = false,
+            (Some(Rule | Forbid), If | Drops | Assumed) | (Some(Cost), Feeding | Assign) => {
+                self.in_pattern = false
+            }
             _ => {}
         }
     }
@@ -208,7 +213,8 @@ impl Formatter<'_> {
 
     fn new_line(&mut self, offset: usize, indent: usize, may_skip: bool) {
         if self.written_to.is_some() {
-            let skips = may_skip && self.breaks_before(offset) > 1 && !self.text.ends_with(['(', '[', '{']);
+            let skips =
+                may_skip && self.breaks_before(offset) > 1 && !self.text.ends_with(['(', '[', '{']);
             self.text += &self.line_end.repeat(1 + usize::from(skips));
             self.text.extend(std::iter::repeat_n(' ', indent));
         }
@@ -217,7 +223,10 @@ impl Formatter<'_> {
     fn follows_value(&self) -> bool {
         use Token::*;
 
-        matches!(self.last, Some(Word | Variable | Number | Text | CloseParen | CloseBracket | CloseBrace))
+        matches!(
+            self.last,
+            Some(Word | Variable | Number | Text | CloseParen | CloseBracket | CloseBrace)
+        )
     }
 
     /// Whether a token takes no space before it.

@@ -30,7 +30,9 @@ pub fn parse_file(file: FileId, source: &str, problems: &mut Vec<Diagnostic>) ->
     if let Err(error) = grammar::FileParser::new().parse(&mut builder, input) {
         builder.report(error);
         let start = builder.decls.last().map_or(0, |decl| decl.span.end as usize);
-        builder.decls.push(Decl { kind: DeclKind::Broken, span: Span::new(file, start..source.len()) });
+        builder
+            .decls
+            .push(Decl { kind: DeclKind::Broken, span: Span::new(file, start..source.len()) });
     }
     builder.decls
 }

@@ -8,8 +8,8 @@ mod insts;
 mod registers;
 
 use super::{Item, Reported, Resolved, Resolver, all};
-use crate::lang::syntax::{self, DeclKind, ExprKind, Field, Name, Pattern, PatternKind, Record};
-use crate::lang::{Entity, MachineRules, Number};
+use crate::lang::syntax::{self, DeclKind, ExprKind, Field, Name, Record};
+use crate::lang::{MachineRules, Number};
 use crate::source::Symbol;
 
 pub(super) use insts::with_operators;
@@ -57,13 +57,6 @@ impl Resolver<'_> {
             "fragile" => self.fragile(name, &record.fields, item, machine),
             _ => Ok(()),
         })
-    }
-
-    /// Whether a rule or a cost with this pattern belongs to the combiner.
-    pub(super) fn is_about_operators(&self, pattern: &Pattern) -> bool {
-        let PatternKind::Apply(application) = &pattern.kind else { return true };
-        let declared = self.rules.names.get(application.head.text, self.target);
-        declared.is_none_or(|declared| declared.entity != Entity::Inst)
     }
 
     /// The value of each of the `keys` among the fields, which may have no others.
