@@ -10,7 +10,9 @@ use crate::source::Sources;
 
 /// Lay out rules in the standard way, keeping comments and line breaks
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  satcomb fmt -i my.rules\n  satcomb fmt --check rules/*/*.rules")]
+#[command(
+    after_help = "Examples:\n  satcomb fmt -i my.rules\n  satcomb fmt --check rules/*/*.rules"
+)]
 pub struct Args {
     /// The files to format, or - for standard input
     #[arg(value_name = "RULES", default_value = "-", hide_default_value = true)]
@@ -44,7 +46,10 @@ pub fn run(args: &Args, sources: &mut Sources) -> Outcome {
     for (path, file, text) in formatted {
         let source = &sources[file];
         if args.check {
-            output.extend((text != source.text).then(|| unified_diff(&source.name, &source.text, &text).to_string()));
+            output.extend(
+                (text != source.text)
+                    .then(|| unified_diff(&source.name, &source.text, &text).to_string()),
+            );
         } else if !args.in_place || path == "-" {
             output += &text;
         } else if text != source.text {

@@ -11,6 +11,8 @@ mod report;
 mod check;
 mod completions;
 mod explain;
+mod fmt;
+mod lsp;
 mod opt;
 mod repair;
 mod validate;
@@ -46,6 +48,8 @@ enum Command {
     Validate(validate::Args),
     Repair(repair::Args),
     Check(check::Args),
+    Fmt(fmt::Args),
+    Lsp(lsp::Args),
     Completions(completions::Args),
 }
 
@@ -56,7 +60,9 @@ impl Command {
             Command::Explain(args) => explain::run(args, sources),
             Command::Validate(args) => validate::run(args, sources),
             Command::Repair(args) => repair::run(args, sources),
-            Command::Check(args) => check::run(args, sources),
+            Command::Check(args) => check::run(&args, sources),
+            Command::Fmt(args) => fmt::run(&args, sources),
+            Command::Lsp(args) => lsp::run(&args),
             Command::Completions(args) => completions::run(&args),
         }
     }

@@ -148,19 +148,48 @@ pub struct RuleArgs {
 }
 
 impl RuleArgs {
-    /// The rules that the options ask for, with every part of the library.
-    pub fn load(&self, sources: &mut Sources) -> Result<RuleSet, Stop> {
-        self.load_parts(&[Part::Combine, Part::Machine, Part::Mir], sources)
+    /// The rules that the options ask for, with these parts of the library.
+    pub fn load_parts(&self, parts: &[Part], sources: &mut Sources) -> Result<RuleSet, Stop> {
+        self.load_where(parts, |_, _| true, sources)
     }
 
-    /// The same with only some parts of the library, which is quicker.
-    pub fn load_parts(&self, parts: &[Part], sources: &mut Sources) -> Result<RuleSet, Stop> {
+    /// The same, but without the targets that neither the options nor the dump can be about.
+    pub fn load_for(
+        &self,
+        parts: &[Part],
+        target: &TargetArgs,
+        dump: FileId,
+        sources: &mut Sources,
+    ) -> Result<RuleSet, Stop> {
+        /// Beyond this, searching the dump saves less than it takes.
+        const SMALL: usize = 1 << 16;
+
+        let names_rules =
+            !(self.rules.is_empty() && self.disable_rule.is_empty() && self.enable_rule.is_empty());
+        let mentioned = |name: &str, sources: &Sources| {
+            let mut texts = target
+                .mtriple
+                .iter()
+                .chain(&target.mcpu)
+                .map(String::as_str)
+                .chain([&*sources[dump].text]);
+            names_rules || texts.any(|text| text.len() > SMALL || text.contains(name))
+        };
+        self.load_where(parts, mentioned, sources)
+    }
+
+    fn load_where(
+        &self,
+        parts: &[Part],
+        mentioned: impl Fn(&str, &Sources) -> bool,
+        sources: &mut Sources,
+    ) -> Result<RuleSet, Stop> {
         let own: Vec<_> =
             self.rules.iter().map(|path| files::read(path, sources)).collect::<Result<_, _>>()?;
         let mut disk = files::Disk;
         let mut program = Program::new(sources, &mut disk);
         if !self.no_builtin_rules {
-            program.add_library(parts);
+            program.add_library_where(parts, mentioned);
         }
         for file in own {
             program.add_file(file);

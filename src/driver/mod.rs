@@ -13,7 +13,7 @@ mod summary;
 mod target;
 mod validate;
 
-pub use check::{CheckReport, check, saturation_errors};
+pub use check::{CheckReport, Coverage, RuleCoverage, check, saturation_errors};
 pub use combine::{Engine, Engines, FunctionReport, Skipped};
 pub use explain::{ExplainOptions, Explained, FunctionExplanation, explain};
 pub use input::{Input, Opened};

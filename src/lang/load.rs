@@ -64,21 +64,22 @@ impl<'a> Program<'a> {
 
     /// Adds these parts of the built-in library, for every target.
     pub fn add_library(&mut self, parts: &[Part]) -> &mut Self {
-        self.add_library_where(parts, |_| true)
+        self.add_library_where(parts, |_, _| true)
     }
 
     /// The same, but a target whose name and cpus are none of them `mentioned` gets only its cpus.
     pub fn add_library_where(
         &mut self,
         parts: &[Part],
-        mentioned: impl Fn(&str) -> bool,
+        mentioned: impl Fn(&str, &Sources) -> bool,
     ) -> &mut Self {
         for folder in library::folders() {
             let is_wanted = Part::Target.entry(folder).is_none_or(|cpus| {
                 let start = self.decls.len();
                 self.add_builtin(&cpus);
                 self.decls.len() == start
-                    || names_of_targets(&self.decls[start..]).any(|name| mentioned(name.as_str()))
+                    || names_of_targets(&self.decls[start..])
+                        .any(|name| mentioned(name.as_str(), self.sources))
             });
             for path in parts.iter().filter(|_| is_wanted).filter_map(|part| part.entry(folder)) {
                 self.add_builtin(&path);

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::eval::Evaluator;
 use super::*;
-use crate::ir::{Dialect, OpId};
+use crate::ir::OpId;
 use crate::source::{Diagnostic, Severity, Span};
 
 /// The warnings, in no particular order.
@@ -90,7 +90,7 @@ fn unused(rules: &RuleSet) -> Vec<Diagnostic> {
         rules.names.references.iter().map(|&(_, declared)| declared).collect();
     let is_opcode = |member: &Value| match member {
         Value::Op(op) => {
-            rules.ops[*op].spellings.iter().any(|(dialect, _)| *dialect == Dialect::Machine)
+            rules.machine(rules.ops[*op].target).insts.contains_key(&rules.ops[*op].name)
         }
         _ => true,
     };

@@ -8,8 +8,8 @@ mod insts;
 mod registers;
 
 use super::{Item, Reported, Resolved, Resolver, all};
-use crate::lang::syntax::{self, DeclKind, ExprKind, Field, Name, Record};
-use crate::lang::{MachineRules, Number};
+use crate::lang::syntax::{self, DeclKind, ExprKind, Field, Name, Pattern, PatternKind, Record};
+use crate::lang::{Entity, MachineRules, Number};
 use crate::source::Symbol;
 
 pub(super) use insts::with_operators;
