@@ -2,6 +2,8 @@
 
 mod code_size;
 mod generic_mir;
+mod hexagon;
+mod mir;
 mod reports;
 mod round_trip;
 mod support;
