@@ -57,6 +57,20 @@ pub fn mir(cpu: &str, stage: Stage) -> PathBuf {
     })
 }
 
+/// Random HVX kernels for v79 after register allocation. Most of them need repair.
+pub fn hexagon() -> PathBuf {
+    use crate::hvx_kernels::{PRELUDE, kernel};
+
+    const CLANG: &str = "clang-22 --target=hexagon -mv79 -mhvx=v79 -mhvx-length=128b -mhvx-qfloat -O2 -S -emit-llvm";
+    cached("hexagon.mir", |path| {
+        let kernels: String = (0..250).map(|seed| kernel(seed, "v79")).collect();
+        let source =
+            cached("hexagon.c", |path| fs::write(path, PRELUDE.to_owned() + &kernels).unwrap());
+        let module = cached("hexagon.ll", |path| tool(CLANG, [source], path));
+        tool("llc-22 -O2 -enable-pipeliner=false -stop-before=hexagon-rdf-opt", [module], path);
+    })
+}
+
 fn compile(source: &Path) -> PathBuf {
     const CLANG: &str = "clang-22 -x cl -cl-std=CL1.2 -cl-no-stdinc -target amdgcn-amd-amdhsa \
                          -nogpulib -O2 -ffast-math -S -emit-llvm";

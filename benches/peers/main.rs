@@ -3,6 +3,8 @@
 //! `cargo bench --bench peers [-- WORD]` runs the cases whose names contain `WORD`. It needs
 //! clang-22, LLVM 22's tools and libclc-22, and builds its inputs on first use.
 
+#[path = "../../tests/llvm/hexagon/kernels.rs"]
+mod hvx_kernels;
 mod inputs;
 mod measure;
 
@@ -21,6 +23,8 @@ struct Case {
 }
 
 const INSTCOMBINE: &str = "opt-22 -passes=instcombine -S -o -";
+
+const HEXAGON_VERIFIER: &str = "llc-22 -mtriple=hexagon -run-pass=none -verify-machineinstrs -o -";
 
 const CASES: &[Case] = &[
     Case {
@@ -52,6 +56,18 @@ const CASES: &[Case] = &[
         input: || inputs::mir("gfx1030", Stage::Before("si-fold-operands")),
         satcomb: "opt -mcpu=gfx1030",
         peer: "llc-22 -mcpu=gfx1030 -run-pass=si-fold-operands -o -",
+    },
+    Case {
+        name: "validate, Hexagon",
+        input: inputs::hexagon,
+        satcomb: "validate",
+        peer: HEXAGON_VERIFIER,
+    },
+    Case {
+        name: "repair, Hexagon",
+        input: inputs::hexagon,
+        satcomb: "repair",
+        peer: HEXAGON_VERIFIER,
     },
 ];
 

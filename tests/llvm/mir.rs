@@ -27,7 +27,11 @@ fn files_come_out_unchanged() {
     ];
     paths.concat().into_par_iter().for_each(|path| {
         let text = read(&path);
-        let labels = text.lines().filter(|line| line.trim_start().starts_with("bb.")).count();
+        let labels = text
+            .lines()
+            .skip_while(|line| !line.starts_with("body:"))
+            .filter(|line| line.trim_start().starts_with("bb."))
+            .count();
         assert_eq!(
             functions(&text).iter().map(|function| function.blocks.len()).sum::<usize>(),
             labels,

@@ -221,7 +221,10 @@ fn run(function: &Function, lossy: bool, seed: u64) -> Vec<u64> {
     for _ in 0..200 {
         let Some(block) = next else { break };
         function.insts_of(block).for_each(|inst| run.step(inst));
-        next = run.random.choice(&function.blocks[block].successors).copied();
+        let returns = function
+            .insts_of(block)
+            .any(|inst| function.insts[inst].opcode.as_str() == "PS_jmpret");
+        next = run.random.choice(&function.blocks[block].successors).copied().filter(|_| !returns);
     }
     run.stored
 }

@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
             }
             end = self.cursor.at;
             self.cursor.skip_blanks();
-            if !self.cursor.eat(",") && !self.at_operands_end() {
+            if !self.cursor.eat(",") && !self.at_operands_end() && self.cursor.peek() != b'[' {
                 return Err(self.cursor.expected("`,` before the next operand"));
             }
             self.cursor.skip_blanks();
@@ -263,8 +263,12 @@ impl<'a> Reader<'a> {
 
     /// Moves to the end of the operand that began at `start`, ahead of any blanks and comments.
     fn up_to_comma(&mut self, start: usize) -> Parsed<&'a str> {
-        let mut end = self.cursor.at;
-        while self.cursor.peek() != b',' && !self.at_operands_end() {
+        let (mut end, is_string) = (self.cursor.at, self.cursor.peek() == b'&');
+        // A log puts no comma between inline assembly and its `[sideeffect]`.
+        while self.cursor.peek() != b','
+            && !self.at_operands_end()
+            && !(is_string && self.cursor.peek() == b'[')
+        {
             if self.cursor.take_while(|byte| is_register_char(byte) || !byte.is_ascii()).is_empty()
             {
                 self.cursor.skip_group()?;

@@ -125,7 +125,7 @@ fn a_log_is_read_in_full() {
     assert_eq!(function.machine.slots[0].size, 128);
     assert_eq!(function.insts[1].traits, Traits::BUNDLED);
     assert_eq!(function.operands_of(InstId::new(1))[2].tied_to, Some(0));
-    assert!(function.operands_of(InstId::new(2))[2].is_def());
+    assert!(function.operands_of(InstId::new(2))[3].is_def());
 }
 
 #[test]

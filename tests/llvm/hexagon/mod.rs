@@ -97,6 +97,8 @@ fn compiled_kernels_are_repaired_right() {
             // The pipeliner of llc-22 crashes on some of these loops.
             let original =
                 llc(version, "-O2 -enable-pipeliner=false -stop-before=hexagon-rdf-opt", &module);
+            std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/last-kernels.mir"), &original)
+                .unwrap();
             let (repaired, stats) = tool::repair(version, &original);
             assert_eq!(oracle::wrong_functions(&original, &repaired), [""; 0], "on {version}");
             llc(version, VERIFY, &repaired);
