@@ -38,7 +38,8 @@ fn sample(words: &[&str], input: &Path) -> Sample {
     let outcome = command.spawn().and_then(|mut child| child.wait4());
     let time = start.elapsed();
     let outcome = outcome.unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(outcome.status.success(), "{command:?}: {}", outcome.status);
+    let found_something = words[1] == "validate" && outcome.status.code() == Some(1);
+    assert!(outcome.status.success() || found_something, "{command:?}: {}", outcome.status);
     Sample { time, memory: Bytes(outcome.rusage.maxrss) }
 }
 

@@ -92,7 +92,7 @@ fn logs_and_files_of_many_targets_agree() {
         let everything = log("-print-after-all");
         assert_eq!(
             functions(&everything).len(),
-            everything.matches("# Machine code for").count(),
+            everything.split("# Machine code for").filter(|rest| rest.contains("bb.")).count(),
             "{triple}"
         );
         for pass in ["finalize-isel", "prologepilog"] {

@@ -31,7 +31,12 @@ impl Documents {
                     .next()
                     .map_or(end, |at| start + at)
         };
-        Documents { module: None, functions: starts.iter().zip(ends).map(function).collect() }
+        // Ahead of instruction selection, a function has no blocks yet.
+        let selected = |function: &Range<usize>| text[function.clone()].contains("bb.");
+        Documents {
+            module: None,
+            functions: starts.iter().zip(ends).map(function).filter(selected).collect(),
+        }
     }
 
     fn of_stream(text: &str) -> Documents {
