@@ -8,7 +8,7 @@ use super::{Input, Targets};
 use crate::formats::DumpFormat;
 use crate::ir::{Function, TargetHint};
 use crate::lang::RuleSet;
-use crate::machine::{Encodings, Model};
+use crate::machine::{Encodings, Model, Pairing, Sinking};
 use crate::source::{Diagnostic, Span};
 
 pub struct Machines<'r> {
@@ -22,6 +22,8 @@ pub struct Machine<'r> {
     /// Why a function whose dump names a target gets only the generic rules.
     pub note: Option<String>,
     encodings: OnceLock<Result<Option<Encodings<'r>>, Diagnostic>>,
+    pairing: OnceLock<Pairing<'r>>,
+    sinking: OnceLock<Sinking<'r>>,
 }
 
 impl<'r> Machines<'r> {
@@ -34,12 +36,21 @@ impl<'r> Machines<'r> {
         Arc::clone(made.entry(function.target.clone()).or_insert_with(|| {
             let choice = self.targets.choose(&function.target);
             let model = Model::new(self.rules, &choice.subtarget);
-            Arc::new(Machine { model, note: choice.note, encodings: OnceLock::new() })
+            let (encodings, pairing, sinking) = Default::default();
+            Arc::new(Machine { model, note: choice.note, encodings, pairing, sinking })
         }))
     }
 }
 
 impl<'r> Machine<'r> {
+    pub fn pairing(&self) -> &Pairing<'r> {
+        self.pairing.get_or_init(|| Pairing::new(&self.model))
+    }
+
+    pub fn sinking(&self) -> &Sinking<'r> {
+        self.sinking.get_or_init(|| Sinking::new(&self.model))
+    }
+
     /// None if nothing is fragile here. An error is a fault of the rules.
     pub fn encodings(&self) -> Result<Option<&Encodings<'r>>, Diagnostic> {
         self.encodings

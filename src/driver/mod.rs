@@ -7,6 +7,7 @@ mod combine;
 mod explain;
 mod input;
 mod machines;
+mod motion;
 mod opt;
 mod repair;
 mod summary;

@@ -1,6 +1,7 @@
 //! Runs passes over a dump, one after another.
 
 use super::combine::{FunctionReport, combine};
+use super::motion::{self, Motion};
 use super::{Input, Targets};
 use crate::formats::{DumpFormat, Patch, Spliced};
 use crate::lang::library::Part;
@@ -10,6 +11,10 @@ use crate::source::{Diagnostic, FileId, Sources};
 pub enum Pass {
     /// Apply the combine rules, and keep what is cheapest
     Combine,
+    /// Move instructions of SSA MIR down to the blocks that need them
+    Sink,
+    /// Form dual-issue pairs in MIR after register allocation
+    Pair,
     /// Read the dump and change nothing
     None,
 }
@@ -20,6 +25,7 @@ impl Pass {
         match (self, format) {
             (Pass::Combine, DumpFormat::Mir) => &[Part::Combine, Part::Mir],
             (Pass::Combine, _) | (Pass::None, DumpFormat::Expr) => &[Part::Combine],
+            (Pass::Sink | Pass::Pair, _) => &[Part::Machine],
             (Pass::None, _) => &[],
         }
     }
@@ -91,6 +97,8 @@ fn run(
 ) -> Result<PassOutput, Vec<Diagnostic>> {
     match pass {
         Pass::Combine => combine(input, targets, &options.combine),
+        Pass::Sink => motion::run(Motion::Sink, input, targets),
+        Pass::Pair => motion::run(Motion::Pair, input, targets),
         Pass::None => input.check(targets.rules()).map(|()| PassOutput::default()),
     }
 }

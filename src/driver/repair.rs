@@ -66,7 +66,10 @@ fn is_error(finding: &Finding) -> bool {
 
 /// The edits of every kind of repair.
 fn edits(machine: &Machine, code: &Code) -> Result<Edits, Diagnostic> {
-    machine.encodings()?.map_or(Ok(Edits::default()), |encodings| machine::repair(code, encodings))
+    match machine.encodings()? {
+        Some(encodings) => machine::repair(code, encodings),
+        None => Ok(machine::split_bad_pairs(code, machine.pairing())),
+    }
 }
 
 /// `span` is where the function stands in `text`.
@@ -78,8 +81,7 @@ fn mend(
 ) -> Result<Mended, Diagnostic> {
     let old = Code::new(&machine.model, function);
     let mut findings = check(machine, &old);
-    let edits =
-        if findings.iter().any(is_error) { edits(machine, &old)? } else { Edits::default() };
+    let edits = if findings.is_empty() { Edits::default() } else { edits(machine, &old)? };
     if edits.is_empty() {
         return Ok(Mended { findings, ..Mended::default() });
     }

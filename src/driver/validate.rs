@@ -75,7 +75,10 @@ pub(super) fn check(machine: &Machine, code: &Code) -> Vec<Finding> {
         );
         return vec![Finding { help: vec![help.to_owned()], ..finding }];
     }
-    machine::validate(code)
+    let mut findings = machine::validate(code);
+    findings.extend(machine::validate_pairs(code, machine.pairing()));
+    findings.sort_by_key(|finding| finding.span.start);
+    findings
 }
 
 /// That no rule applies is said once for each reason, and not for each function.
@@ -94,7 +97,16 @@ pub(super) fn differences(
     old: &Code,
     new: &Code,
 ) -> Result<Vec<Finding>, Diagnostic> {
-    machine::same_values(old, new, machine.encodings()?)
+    let moves = match old.function.first_virtual_register() {
+        Some(_) if machine.sinking().is_possible() => {
+            machine::check_sinking(old, new, machine.sinking())
+        }
+        None if machine.pairing().is_possible() => {
+            Some(machine::check_pairing(old, new, machine.pairing()))
+        }
+        _ => None,
+    };
+    moves.map_or_else(|| machine::same_values(old, new, machine.encodings()?), Ok)
 }
 
 /// Functions of one name are matched in order, since a log can hold one many times.

@@ -103,6 +103,12 @@ impl Function {
         rest.take_while(|&inst| self.insts[inst].traits.contains(Traits::BUNDLED))
     }
 
+    /// Where a virtual register is first named, unless allocation has replaced them all.
+    pub fn first_virtual_register(&self) -> Option<Span> {
+        let is_virtual = |operand: &&Operand| matches!(operand.kind, OperandKind::Virtual(_));
+        self.operands.iter().find(is_virtual).map(|operand| operand.span)
+    }
+
     pub fn operands_of(&self, inst: InstId) -> &[Operand] {
         let range = &self.insts[inst].operands;
         &self.operands[range.start as usize..range.end as usize]

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::flow::{FlowSet, Held, Usage};
 use super::{Code, Observer};
 use crate::float::Flags;
-use crate::ir::{BlockId, Constant, Element, InstId, Lane, Operand, OperandKind, Type};
+use crate::ir::{BlockId, Constant, Element, InstId, Lane, Operand, OperandKind, Traits, Type};
 use crate::lang::{MachineQuery, Number, Query, Value};
 use crate::source::{Span, Symbol, intern};
 
@@ -195,9 +195,14 @@ impl<'a> Scope<'a> {
             (Writes, [inst]) => {
                 self.operands(inst, |operand| operand.is_def() && operand.is_register())?
             }
-            (HasFlag, [inst, Value::Text(flag)]) => Value::Bool(
-                function.insts[self.inst(inst)?].flags.contains(Flags::from_word(flag.as_str())?),
-            ),
+            (HasFlag, [inst, Value::Text(flag)]) => {
+                let inst = &function.insts[self.inst(inst)?];
+                Value::Bool(match flag.as_str() {
+                    "nofpexcept" => inst.traits.contains(Traits::NO_FP_EXCEPT),
+                    "noconvergent" => inst.traits.contains(Traits::NO_CONVERGENT),
+                    word => inst.flags.contains(Flags::from_word(word)?),
+                })
+            }
             (Bundled, [inst]) => {
                 let head = function.bundle_head(self.inst(inst)?);
                 let members = [head].into_iter().chain(function.bundled_after(head));

@@ -244,4 +244,6 @@ pub enum Query {
     /// With no subject: the kind of dump, as text.
     Dialect,
     Machine(super::MachineQuery),
+    Pair(super::PairQuery),
+    Sink(super::SinkQuery),
 }

@@ -1,6 +1,6 @@
 //! The functions that guards can call without defining them.
 
-use super::{Builtin, MachineQuery, Query};
+use super::{Builtin, MachineQuery, PairQuery, Query, SinkQuery};
 
 /// What kind of value an expression has, as far as can be told before it is evaluated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +31,8 @@ pub enum Body {
     Builtin(Builtin),
     Query(Query),
     MachineQuery(MachineQuery),
+    PairQuery(PairQuery),
+    SinkQuery(SinkQuery),
     /// `uses($x) == 1`
     OneUse,
     Feature,
@@ -102,7 +104,7 @@ pub const FUNCTIONS: &[Function] = functions! {
     "inputs"(Subject) -> List = MachineQuery::Inputs, "its explicit operands, without the results";
     "reads"(Subject) -> List = MachineQuery::Reads, "the registers that it reads, implicit ones too";
     "writes"(Subject) -> List = MachineQuery::Writes, "the registers that it writes, implicit ones too";
-    "has_flag"(Subject, Text) -> Truth = MachineQuery::HasFlag, "whether it has the fast-math flag";
+    "has_flag"(Subject, Text) -> Truth = MachineQuery::HasFlag, "whether it has a flag such as \"nsz\"";
     "bundled_with"(Subject) -> List = MachineQuery::Bundled, "the other instructions of its bundle";
     "is_register"(Subject) -> Truth = MachineQuery::IsRegister, "whether an operand is a register";
     "is_implicit"(Subject) -> Truth = MachineQuery::IsImplicit, "whether an operand is implicit";
@@ -123,4 +125,54 @@ pub const FUNCTIONS: &[Function] = functions! {
         "whether on some path it is such a value, and has been copied, selected or spilled";
     "property"(Text) -> Any = MachineQuery::Property,
         "the value of a key in the function's YAML, such as \"isEntryFunction\", or \"\"";
+
+    "encoding"(Subject) -> Text = PairQuery::Encoding, "in a pair check, the `dual` of a half";
+    "operands_named"(Subject, List) -> List = PairQuery::Named,
+        "in a pair check, those of the named operands that a half has";
+    "distinct_operands"(List) -> Number = PairQuery::Distinct,
+        "in a pair check, how many different operands are in a list or a list of lists";
+    "highest_register"(Text) -> Number = PairQuery::HighestRegister,
+        "in a pair check, the highest number that the function names in a register file";
+
+    "is_known"(Subject) -> Truth = SinkQuery::IsKnown, "in a sink check, whether rules describe it";
+    "memory_flags"(Subject) -> List = SinkQuery::Memory,
+        "in a sink check, a list of words such as \"volatile\" for each memory operand";
+    "is_virtual"(Subject) -> Truth = SinkQuery::IsVirtual, "in a sink check, whether it is virtual";
+    "is_dead"(Subject) -> Truth = SinkQuery::IsDead, "in a sink check, whether it is marked `dead`";
+    "is_written"(Subject) -> Truth = SinkQuery::IsWritten,
+        "in a sink check, whether the function writes the physical register anywhere";
+    "definition"(Subject) -> Subject = SinkQuery::Definition,
+        "in a sink check, the instruction that defines a virtual register";
+    "result_uses"(Subject) -> List = SinkQuery::ResultUses,
+        "in a sink check, the operands that read its results";
+    "name_matches"(Text, List) -> Truth = SinkQuery::Matches,
+        "in a sink check, whether the text matches one of the patterns";
+    "reaches"(Subject, Subject) -> Truth = SinkQuery::Reaches,
+        "in a sink check, whether a place dominates a use";
+    "is_live"(Subject, Subject) -> Truth = SinkQuery::IsLive,
+        "in a sink check, whether a physical register may be live at a place";
+    "is_ahead"(Subject, Subject) -> Truth = SinkQuery::IsAhead,
+        "in a sink check, whether an instruction is ahead of a place in its block";
+    "prologue"(Subject) -> List = SinkQuery::Prologue,
+        "in a sink check, the leading instructions of a place's block that are `in_prologue`";
+    "edge_branches"(Subject) -> List = SinkQuery::EdgeBranches,
+        "in a sink check, the terminators ahead of the edge that a place splits, if it does";
+    "is_join"(Subject) -> Truth = SinkQuery::IsJoin,
+        "in a sink check, whether a place's block has several predecessors";
+    "store_follows"(Subject) -> Truth = SinkQuery::StoreFollows,
+        "in a sink check, whether a store, call or ordered load follows it in its block";
+    "store_between"(Subject, Subject) -> Truth = SinkQuery::StoreBetween,
+        "in a sink check, whether one may run after its block and before a place";
+    "passes_unknown"(Subject, Subject) -> Truth = SinkQuery::PassesUnknown,
+        "in a sink check, whether an unknown opcode may run between it and a place";
+    "cycle_of"(Subject) -> Subject = SinkQuery::Cycle,
+        "in a sink check, the innermost cycle around a place, block or instruction";
+    "cycles_left"(Subject, Subject) -> List = SinkQuery::CyclesLeft,
+        "in a sink check, the cycles that hold the first and not the second";
+    "cycle_contains"(Subject, Subject) -> Truth = SinkQuery::Contains,
+        "in a sink check, whether a cycle holds a place, block or instruction";
+    "is_reducible"(Subject) -> Truth = SinkQuery::IsReducible,
+        "in a sink check, whether a cycle has one entry";
+    "cycle_exits"(Subject) -> List = SinkQuery::Exits,
+        "in a sink check, one terminator for each opcode that can leave a cycle";
 };

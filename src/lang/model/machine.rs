@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 
 use super::{Expr, RegisterFileId, Registers, RuleSet, TargetId, Value, VarId};
-use crate::ir::{Element, OpId, Type};
+use crate::ir::{Element, OpId, OperandKind, Type};
 use crate::source::{Severity, Span, Symbol, index};
 
 index! { pub FlowId }
@@ -18,6 +18,8 @@ pub struct MachineRules {
     pub registers: Registers,
     pub sources: Vec<FlowSource>,
     pub fragile: Vec<Fragile>,
+    pub duals: Vec<Dual>,
+    pub halves: Vec<HalfDecl>,
 }
 
 impl RuleSet {
@@ -226,4 +228,79 @@ pub enum MachineQuery {
     MustHold,
     MayHoldMoved,
     Property,
+}
+
+/// `dual NAME { ... }`: an encoding that issues two instructions together.
+#[derive(Clone, Debug)]
+pub struct Dual {
+    pub name: Symbol,
+    pub guard: Option<Expr>,
+    /// The text of an opcode before, between and after the names of its halves.
+    pub spelling: [String; 3],
+    /// The halves that can be X, and those that can be Y.
+    pub sides: [Vec<Symbol>; 2],
+    /// The pass of llc that forms these pairs.
+    pub pass: Option<Symbol>,
+}
+
+/// `half NAME { of: DUAL, from: OPCODE, ... }`: how one opcode becomes half of a pair.
+#[derive(Clone, Debug)]
+pub struct HalfDecl {
+    pub name: Symbol,
+    pub dual: Symbol,
+    pub opcode: Symbol,
+    /// How many explicit operands the opcode has.
+    pub operand_count: usize,
+    /// The half's result, then its sources.
+    pub parts: Vec<(Symbol, HalfPart)>,
+    /// The operands of the opcode that the half has no room for. They must be 0.
+    pub dropped: Vec<usize>,
+    /// What checks see as operands, though neither has them.
+    pub implied: Vec<(Symbol, OperandKind)>,
+    /// The registers that the opcode reads implicitly.
+    pub reads: Vec<Symbol>,
+}
+
+/// Where an operand of a half comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HalfPart {
+    Operand(usize),
+    /// An immediate or a physical register.
+    Given(OperandKind),
+}
+
+/// A question that only a `pair` check can ask. [`super::FUNCTIONS`] says what each means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PairQuery {
+    Encoding,
+    Named,
+    Distinct,
+    HighestRegister,
+}
+
+/// A question that only a `sink` check can ask. [`super::FUNCTIONS`] says what each means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SinkQuery {
+    IsKnown,
+    Memory,
+    IsVirtual,
+    IsDead,
+    IsWritten,
+    Definition,
+    ResultUses,
+    Matches,
+    Reaches,
+    IsLive,
+    IsAhead,
+    Prologue,
+    EdgeBranches,
+    IsJoin,
+    StoreFollows,
+    StoreBetween,
+    PassesUnknown,
+    Cycle,
+    CyclesLeft,
+    Contains,
+    IsReducible,
+    Exits,
 }

@@ -151,6 +151,8 @@ impl Resolver<'_> {
                 ExprKind::Query(query, arguments)
             }
             Body::MachineQuery(query) => ExprKind::Query(Query::Machine(query), arguments),
+            Body::PairQuery(query) => ExprKind::Query(Query::Pair(query), arguments),
+            Body::SinkQuery(query) => ExprKind::Query(Query::Sink(query), arguments),
             Body::OneUse => {
                 let kinds = [
                     ExprKind::Query(Query::Uses, arguments),

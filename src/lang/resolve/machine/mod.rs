@@ -3,6 +3,7 @@
 //! Those outside every target hold for all targets, and for dumps of a target with no rules.
 
 mod checks;
+mod duals;
 mod flows;
 mod insts;
 mod registers;
@@ -15,7 +16,8 @@ use crate::source::Symbol;
 pub(super) use insts::with_operators;
 
 /// The kinds of record, in the order in which they are resolved. Cpus are resolved earlier.
-const RECORDS: [&str; 6] = ["cpu", "registers", "register", "mask", "flow", "fragile"];
+const RECORDS: [&str; 8] =
+    ["cpu", "registers", "register", "mask", "flow", "fragile", "dual", "half"];
 
 impl Resolver<'_> {
     pub(super) fn define_machine(&mut self, items: &[Item]) {
@@ -54,6 +56,8 @@ impl Resolver<'_> {
             "register" => self.named_register(name, &record.fields, &mut machine.registers),
             "mask" => self.mask(name, &record.fields, &mut machine.registers),
             "flow" => self.flow(name, &record.fields, item, machine),
+            "dual" => self.dual(name, &record.fields, item, machine),
+            "half" => self.half(name, &record.fields, machine),
             "fragile" => self.fragile(name, &record.fields, item, machine),
             _ => Ok(()),
         })
