@@ -14,6 +14,7 @@ mod explain;
 mod fmt;
 mod lsp;
 mod opt;
+mod prove;
 mod repair;
 mod validate;
 
@@ -44,6 +45,7 @@ Long options take one dash or two, as in -mcpu=NAME.";
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     Opt(opt::Args),
+    Prove(prove::Args),
     Explain(explain::Args),
     Validate(validate::Args),
     Repair(repair::Args),
@@ -57,6 +59,7 @@ impl Command {
     fn run(self, sources: &mut Sources) -> Outcome {
         match self {
             Command::Opt(args) => opt::run(args, sources),
+            Command::Prove(args) => prove::run(args, sources),
             Command::Explain(args) => explain::run(args, sources),
             Command::Validate(args) => validate::run(args, sources),
             Command::Repair(args) => repair::run(args, sources),

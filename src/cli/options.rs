@@ -12,7 +12,7 @@ use crate::float::NszReading;
 use crate::formats::DumpFormat;
 use crate::ir::TargetHint;
 use crate::lang::library::Part;
-use crate::lang::{Program, RuleSet};
+use crate::lang::{Program, RuleSet, Subtarget};
 use crate::source::{FileId, Sources, Symbol};
 
 #[derive(Debug, clap::Args)]
@@ -102,6 +102,16 @@ pub struct TargetArgs {
 }
 
 impl TargetArgs {
+    /// The subtarget that the options name, all of the target that they name, or else all.
+    pub fn subtargets(&self, rules: &RuleSet) -> Result<Vec<Subtarget>, Stop> {
+        let chosen = self.resolve(rules)?.choose(&TargetHint::default()).subtarget;
+        Ok(match (&self.mtriple, &self.mcpu, self.mattr.as_slice()) {
+            (None, None, []) => rules.all_subtargets(),
+            (_, None, []) => rules.subtargets(chosen.target),
+            _ => vec![chosen],
+        })
+    }
+
     /// Answers `-mcpu=help`. A command that reads its input ahead of the rules calls this first.
     pub fn answer_help(&self, rules: &RuleArgs, sources: &mut Sources) -> Result<(), Stop> {
         if self.asks_for_help() {
@@ -150,7 +160,17 @@ pub struct RuleArgs {
 impl RuleArgs {
     /// The rules that the options ask for, with these parts of the library.
     pub fn load_parts(&self, parts: &[Part], sources: &mut Sources) -> Result<RuleSet, Stop> {
-        self.load_where(parts, |_, _| true, sources)
+        self.load_named(&[], parts, sources)
+    }
+
+    /// The same, but files that are `named` take the place of the library.
+    pub fn load_named(
+        &self,
+        named: &[FileId],
+        parts: &[Part],
+        sources: &mut Sources,
+    ) -> Result<RuleSet, Stop> {
+        self.load_where(named, parts, |_, _| true, sources)
     }
 
     /// The same, but without the targets that neither the options nor the dump can be about.
@@ -175,11 +195,12 @@ impl RuleArgs {
                 .chain([&*sources[dump].text]);
             names_rules || texts.any(|text| text.len() > SMALL || text.contains(name))
         };
-        self.load_where(parts, mentioned, sources)
+        self.load_where(&[], parts, mentioned, sources)
     }
 
     fn load_where(
         &self,
+        named: &[FileId],
         parts: &[Part],
         mentioned: impl Fn(&str, &Sources) -> bool,
         sources: &mut Sources,
@@ -188,10 +209,10 @@ impl RuleArgs {
             self.rules.iter().map(|path| files::read(path, sources)).collect::<Result<_, _>>()?;
         let mut disk = files::Disk;
         let mut program = Program::new(sources, &mut disk);
-        if !self.no_builtin_rules {
+        if !self.no_builtin_rules && named.is_empty() {
             program.add_library_where(parts, mentioned);
         }
-        for file in own {
+        for &file in named.iter().chain(&own) {
             program.add_file(file);
         }
         let mut rules = program.skip_tests().compile().map_err(Stop::Errors)?;

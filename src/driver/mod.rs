@@ -9,6 +9,7 @@ mod input;
 mod machines;
 mod motion;
 mod opt;
+pub mod prove;
 mod repair;
 mod summary;
 mod target;

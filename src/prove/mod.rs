@@ -1,5 +1,7 @@
 //! Proofs about rules: that they stop, and that they compute the right thing.
 
+pub mod certificate;
+pub mod saturation;
 pub mod soundness;
 pub mod termination;
 

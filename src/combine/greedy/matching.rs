@@ -11,8 +11,8 @@ use crate::float::{DenormalMode, DenormalSet, Env, Flags, NszReading};
 use crate::ir::{Constant, Def, Dialect, OpId, Type, ValueId};
 use crate::lang::eval::{Evaluator, Facts};
 use crate::lang::{
-    BinaryOp, Binds, DefinitionId, Expr, ExprKind, Number, Pattern, PatternKind, Query, Rule,
-    RuleId, RuleSet, Shape, Value, VarId,
+    Binds, DefinitionId, Number, Pattern, PatternKind, Query, Rule, RuleId, RuleSet, Shape, Value,
+    VarId,
 };
 use crate::source::{Span, Symbol};
 
@@ -200,9 +200,9 @@ impl<'a> Matcher<'a> {
             .then_some(())?;
 
         let facts = Answers { matcher: self, found, observed: RefCell::default() };
-        if let Some(failed) = rule.guard.as_ref().and_then(|guard| self.failing_part(guard, &facts))
-        {
-            *refusal = Some((found.rule, failed));
+        let mut parts = rule.guard.iter().flat_map(super::conjuncts);
+        if let Some(failed) = parts.find(|part| !self.evaluator.holds(part, &facts)) {
+            *refusal = Some((found.rule, failed.span));
             return None;
         }
         let constants = results().filter_map(|pattern: &Pattern| match &pattern.kind {
@@ -218,15 +218,6 @@ impl<'a> Matcher<'a> {
         found.observed = facts.observed.into_inner().finish();
         found.constants = constants;
         Some(())
-    }
-
-    fn failing_part(&self, guard: &Expr, facts: &Answers) -> Option<Span> {
-        match &guard.kind {
-            ExprKind::Binary(BinaryOp::And, parts) => {
-                parts.iter().find_map(|part| self.failing_part(part, facts))
-            }
-            _ => (!self.evaluator.holds(guard, facts)).then_some(guard.span),
-        }
     }
 }
 

@@ -22,7 +22,8 @@ use crate::float::{Flags, NszReading};
 use crate::ir::{Def, Graph, OpId, ValueId};
 use crate::lang::eval::Evaluator;
 use crate::lang::{
-    Expr, ExprKind, Pattern, PatternKind, Query, Rule, RuleId, RuleKind, RuleSet, Subtarget, Value,
+    BinaryOp, Expr, ExprKind, Pattern, PatternKind, Query, Rule, RuleId, RuleKind, RuleSet,
+    Subtarget, Value,
 };
 use crate::source::{Span, Symbol};
 
@@ -71,6 +72,14 @@ pub fn texts_asked(expressions: &[&Expr], query: Query) -> Vec<Symbol> {
         .filter_map(|value| if let Value::Text(text) = value { Some(*text) } else { None })
         .unique()
         .collect()
+}
+
+/// The parts of a guard that are joined by `&&`.
+pub fn conjuncts(guard: &Expr) -> Vec<&Expr> {
+    match &guard.kind {
+        ExprKind::Binary(BinaryOp::And, parts) => parts.iter().flat_map(conjuncts).collect(),
+        _ => vec![guard],
+    }
 }
 
 /// A value, or all the items of a list, however nested.

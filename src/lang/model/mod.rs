@@ -85,6 +85,15 @@ impl RuleSet {
         choices.flat_map(|cpu| [(cpu, false), (cpu, true)]).map(with).dedup().collect()
     }
 
+    /// Those of no target, and then those of each target.
+    pub fn all_subtargets(&self) -> Vec<Subtarget> {
+        [None]
+            .into_iter()
+            .chain(self.targets.indices().map(Some))
+            .flat_map(|target| self.subtargets(target))
+            .collect()
+    }
+
     /// Drops every rule and check called `name`, of which there must be one.
     pub fn disable(&mut self, name: &str) -> Result<(), Diagnostic> {
         let names = || {

@@ -5,7 +5,35 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::model::Precision;
 use super::trs::{Position, TermBuf};
+
+/// A proof about guarded rules.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RulesProof {
+    /// Stages for the rules of all cases together.
+    pub common: Vec<Stage>,
+    /// Stages for each case that is then left and is part of no other, largest first.
+    pub cases: Vec<Vec<Stage>>,
+}
+
+/// A reason why some of the rules that are left fire only finitely often.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stage {
+    pub precision: Precision,
+    pub method: Method,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Method {
+    /// No rule makes a term larger, and some make it smaller.
+    Order(Order),
+    /// The whole system stops.
+    Whole(Proof),
+}
 
 /// Steps that leave nothing of a system.
 pub type Proof = Vec<Step>;

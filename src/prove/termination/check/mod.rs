@@ -4,6 +4,7 @@
 //! uses nothing of [`super::search`], so a fault there can cost an answer but not falsify one.
 
 mod order;
+mod stages;
 mod weight;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use itertools::Itertools;
 
 pub use order::Change;
 use order::Comparer;
+pub use stages::{instances_left, rules_proof};
 
 use super::proof::{Loop, Move, Order, PairStep, Step};
 use super::trs::{PairGraph, Rewrite, RuleIndex, Signature, System, Term, TermBuf, uncurry};

@@ -110,10 +110,6 @@ impl Circuit {
         Lit::new(self.solver.new_var_default(), true)
     }
 
-    pub fn known(&self, value: bool) -> Lit {
-        if value { self.truth } else { !self.truth }
-    }
-
     /// Requires one of the literals.
     pub fn require(&mut self, literals: impl IntoIterator<Item = Lit>) {
         self.clause.clear();
@@ -299,6 +295,7 @@ impl Circuit {
 
     pub fn solve(&mut self, budget: &mut Budget) -> Result<(), Failure> {
         budget.spend(self.clause_count * Self::WORK_PER_CLAUSE);
+        let conflicts = self.solver.num_conflicts();
         if self.is_overgrown() {
             return Err(Failure::GaveUp);
         }
@@ -306,7 +303,7 @@ impl Circuit {
         let work_per_conflict = 40 + 2 * u64::from(self.solver.num_vars()).isqrt();
         self.solver.cb_mut().conflicts_left = self.effort / work_per_conflict;
         let answer = self.solver.solve_limited(&[]);
-        budget.spend(self.solver.num_conflicts() * work_per_conflict);
+        budget.spend((self.solver.num_conflicts() - conflicts) * work_per_conflict);
         match answer {
             answer if answer == lbool::TRUE => Ok(()),
             answer if answer == lbool::FALSE => Err(Failure::Impossible),

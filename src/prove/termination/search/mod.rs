@@ -75,6 +75,22 @@ impl Budget {
         self.spent >= self.limit || self.cancel.is_set()
     }
 
+    /// Lets `task` spend at most `limit` of what is left.
+    pub fn lend<T>(&mut self, limit: u64, task: impl FnOnce(&mut Budget) -> T) -> T {
+        let mut part = Budget::new(limit.min(self.limit.saturating_sub(self.spent)), &self.cancel);
+        let result = task(&mut part);
+        self.spend(part.spent);
+        result
+    }
+
+    /// Pays for `task` by lowering the limit, so that a search under way does not count it as its own.
+    pub fn aside<T>(&mut self, task: impl FnOnce(&mut Budget) -> T) -> T {
+        let before = self.spent;
+        let result = task(self);
+        self.limit = self.limit.saturating_sub(std::mem::replace(&mut self.spent, before) - before);
+        result
+    }
+
     /// The effort for each round that the budget allows to start.
     pub fn rounds(&self) -> impl Iterator<Item = u64> + use<> {
         let limit = self.limit;

@@ -143,7 +143,7 @@ impl<'t> Encoder<'t> {
         }
     }
 
-    fn solve(mut self, budget: &mut Budget) -> Result<Order, Failure> {
+    fn solve(&mut self, budget: &mut Budget) -> Result<Order, Failure> {
         self.circuit.solve(budget)?;
         let mut order = Order { dimension: self.dimension, ..Order::default() };
         for &symbol in &self.symbols {
@@ -174,8 +174,18 @@ pub fn monotone_order(
         .iter()
         .map(|group| encoder.circuit.all(group.iter().map(|&rule| falls[rule])))
         .collect_vec();
-    encoder.circuit.require(groups);
-    encoder.solve(budget)
+    // Ask again for more while that works, since a proof in few steps is easier to read.
+    let (mut best, mut open) = (Err(Failure::Impossible), groups);
+    while !open.is_empty() {
+        encoder.circuit.require(open.iter().copied());
+        match encoder.solve(budget) {
+            Ok(order) => best = Ok(order),
+            failure => return best.or(failure),
+        }
+        let fallen = open.extract_if(.., |group| encoder.circuit.holds(*group)).collect_vec();
+        fallen.into_iter().for_each(|group| encoder.circuit.require([group]));
+    }
+    best
 }
 
 /// The rules that may be needed between the pairs of a cycle, whatever the order.
