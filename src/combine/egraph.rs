@@ -373,7 +373,7 @@ pub trait Grow {
     fn value(&mut self, application: Application, site: Site, step: Option<Step>) -> Edge;
 
     /// Gives a class another way to be computed, and says whether it was new.
-    fn offer(&mut self, class: ClassId, application: Application, step: Step) -> bool;
+    fn offer(&mut self, class: ClassId, application: Application, step: Option<Step>) -> bool;
 
     fn offer_alias(&mut self, class: ClassId, edge: Edge, step: Option<Step>) -> bool;
 }
@@ -438,7 +438,7 @@ impl<Context> Grow for EGraph<Context> {
         Edge::to(class).negate_if(application.negated)
     }
 
-    fn offer(&mut self, class: ClassId, application: Application, step: Step) -> bool {
+    fn offer(&mut self, class: ClassId, application: Application, step: Option<Step>) -> bool {
         let tables = &self.analysis.tables;
         let Class { id, place, setting, .. } = tables.classes[class];
         let (node, key_negated) = tables.key(&application, Scope::Class(class));
@@ -455,13 +455,13 @@ impl<Context> Grow for EGraph<Context> {
         }
         self.union(id, added);
         self.analysis.tables.class_of.push(class);
-        self.analysis.tables.push_term(class, Body::Apply(application), Some(step));
+        self.analysis.tables.push_term(class, Body::Apply(application), step);
         if let Some(twin) = self.lookup(public).map(|twin| self.analysis.tables.class_of(twin)) {
             let found = &self.analysis.tables.classes[twin];
             if found.place < place {
                 let twin = Edge::to(twin).negate_if(found.key_negated != key_negated);
                 self.analysis.tables.classes[twin.class()].lent = true;
-                self.offer_alias(class, twin, Some(step));
+                self.offer_alias(class, twin, step);
             }
         }
         true

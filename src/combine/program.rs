@@ -13,6 +13,8 @@ pub struct Program<'r> {
     pub subtarget: Subtarget,
     /// The operator that the sign of an edge stands for.
     pub negation: Option<OpId>,
+    /// The operator that stands for any move, and so can put a constant in a register.
+    pub mover: Option<OpId>,
     /// The rule that cancels two negations. Signs do its work, and it gets the credit.
     pub cancellation: Option<RuleId>,
     pub rewrites: IndexVec<RewriteId, Rewrite<'r>>,
@@ -31,6 +33,7 @@ impl<'r> Program<'r> {
             rules,
             subtarget: subtarget.clone(),
             negation: rules.ops.indices().find(|&op| negates_floats(rules, op)),
+            mover: rules.ops.position(|op| op.spellings.is_empty() && op.is_move()),
             cancellation: None,
             rewrites: IndexVec::new(),
             rewrites_at: index_vec![Vec::new(); rules.ops.len()],
@@ -120,6 +123,11 @@ impl<'r> Program<'r> {
     pub fn is_priced_inside(&self, op: OpId) -> bool {
         let inner = self.costs_at.iter().flatten().flat_map(|cost| cost.pattern.walk().skip(1));
         inner.filter_map(Pattern::application).any(|application| application.op == op)
+    }
+
+    /// Whether some instruction can take the operator in as a source modifier.
+    pub fn is_modifier(&self, op: OpId) -> bool {
+        self.costs_at[op].iter().any(|cost| cost.feeding.is_some())
     }
 
     pub fn can_negate(&self, ty: Type) -> bool {

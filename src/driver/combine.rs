@@ -7,10 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::opt::PassOutput;
 use super::{Input, Opened, TargetChoice, Targets};
-use crate::combine::{self, Combiner, Options, Spellings, Stats};
+use crate::combine::{self, Combiner, Forms, Lifted, NotSsa, Options, Selected, Spellings, Stats};
 use crate::formats::{DumpFormat, Patch};
-use crate::ir::{Def, Dialect, Function, Graph, Lane, TargetHint};
-use crate::lang::{Expression, Subtarget, finite};
+use crate::ir::{Def, Dialect, Edits, Function, Graph, Lane, TargetHint, VReg, ValueId};
+use crate::lang::{Expression, RuleSet, Subtarget, finite};
+use crate::machine::{Generic, Model, Roles};
 use crate::source::{Diagnostic, Severity, Span};
 
 /// What the combiner did with one function.
@@ -35,6 +36,7 @@ pub enum Skipped {
 /// The rules of one subtarget, ready for one dialect.
 pub struct Engine<'r> {
     pub spellings: Spellings<'r>,
+    pub forms: Forms<'r>,
     pub combiner: Combiner<'r>,
 }
 
@@ -69,10 +71,68 @@ impl<'r> Engines<'r> {
             let (rules, subtarget) = (self.targets.rules(), &key.0);
             finite::check(rules, subtarget).map_err(|cycles| cycles[0].diagnostic(rules))?;
             let spellings = Spellings::new(rules, dialect, subtarget.target);
-            let engine = Engine { spellings, combiner: Combiner::new(rules, subtarget) };
+            let engine = Engine {
+                spellings,
+                forms: forms(rules, subtarget),
+                combiner: Combiner::new(rules, subtarget),
+            };
             cache.engines.insert(key.clone(), Arc::new(engine));
         }
         Ok((cache.engines[&key].clone(), note))
+    }
+}
+
+/// Where the rules say which opcodes they know, any other is a barrier.
+fn forms<'r>(rules: &'r RuleSet, subtarget: &Subtarget) -> Forms<'r> {
+    let model = Model::new(rules, subtarget);
+    let lists_opcodes = model.set("Known").is_some();
+    Forms::new(rules, subtarget, move |name| {
+        let opcode = model.opcode(name);
+        match opcode.generic {
+            Some(generic) => generic == Generic::InlineAsm,
+            None => lists_opcodes && !opcode.roles.contains(Roles::KNOWN),
+        }
+    })
+}
+
+impl Engine<'_> {
+    /// The graph of a function, or `None` if no instruction in it is an operator.
+    pub fn lift<'a>(&'a self, function: &'a Function) -> Result<Option<Lifting<'a>>, NotSsa> {
+        Ok(match Selected::lift(function, &self.forms)? {
+            Some(selected) => Some(Lifting::Selected(selected)),
+            None => combine::lift(function, &self.spellings)?.map(Lifting::Generic),
+        })
+    }
+}
+
+/// A function's graph, with what it takes to write another in its place.
+pub enum Lifting<'a> {
+    Generic(Lifted<'a>),
+    Selected(Selected<'a>),
+}
+
+impl Lifting<'_> {
+    pub fn graph(&self) -> &Graph {
+        match self {
+            Lifting::Generic(lifted) => &lifted.graph,
+            Lifting::Selected(selected) => &selected.graph,
+        }
+    }
+
+    /// The register that holds a value of the graph.
+    pub fn register(&self, value: ValueId) -> Option<VReg> {
+        match self {
+            Lifting::Generic(lifted) => lifted.register(value),
+            Lifting::Selected(selected) => selected.register(value),
+        }
+    }
+
+    /// The edits that make the function compute `result`, if it can be written.
+    pub fn lower(&self, result: &Graph) -> Option<Edits> {
+        match self {
+            Lifting::Generic(lifted) => Some(combine::lower(lifted, result)),
+            Lifting::Selected(selected) => selected.lower(result),
+        }
     }
 }
 
@@ -141,17 +201,20 @@ fn combine_function(
 ) -> Result<Visit, Diagnostic> {
     let (engine, note) = engines.get(&function.target, function.dialect)?;
     let skip = |reason| Visit::new(&function.name, function.span, None, Err(reason));
-    let mut visit = match combine::lift(function, &engine.spellings) {
-        Err(combine::NotSsa) => skip(Skipped::NotSsa),
+    let mut visit = match engine.lift(function) {
+        Err(NotSsa) => skip(Skipped::NotSsa),
         Ok(None) => Visit::default(),
         Ok(Some(_)) if function.env.strict => skip(Skipped::Strict),
         Ok(Some(_)) if function.optnone => skip(Skipped::Optnone),
         Ok(Some(lifted)) => {
-            let outcome = engine.combiner.run(&lifted.graph, options);
-            let write = |graph| opened.dump.write(index, function, &combine::lower(&lifted, graph));
-            let patch = outcome.graph.as_ref().map(write);
+            let mut outcome = engine.combiner.run(lifted.graph(), options);
+            let edits = outcome.graph.as_ref().and_then(|graph| lifted.lower(graph));
+            if edits.is_none() {
+                outcome.stats.after = outcome.stats.before;
+            }
+            let patch = edits.map(|edits| opened.dump.write(index, function, &edits));
             let mut visit = Visit::new(&function.name, function.span, patch, Ok(outcome.stats));
-            if outcome.graph.is_some_and(|graph| trusts_printed_digits(&lifted.graph, &graph)) {
+            if outcome.graph.is_some_and(|graph| trusts_printed_digits(lifted.graph(), &graph)) {
                 let note = "short constants such as 2.000000e+00 were taken to be exact";
                 visit.notes.push((note.to_owned(), function.span));
             }

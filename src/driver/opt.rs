@@ -23,7 +23,7 @@ impl Pass {
     /// The parts of the built-in library that the pass needs for a kind of dump.
     pub fn parts(self, format: DumpFormat) -> &'static [Part] {
         match (self, format) {
-            (Pass::Combine, DumpFormat::Mir) => &[Part::Combine, Part::Mir],
+            (Pass::Combine, DumpFormat::Mir | DumpFormat::Expr) => &[Part::Combine, Part::Mir],
             (Pass::Combine, _) | (Pass::None, DumpFormat::Expr) => &[Part::Combine],
             (Pass::Sink | Pass::Pair, _) => &[Part::Machine],
             (Pass::None, _) => &[],

@@ -152,6 +152,8 @@ pub enum NewOperandKind {
     /// The whole name, without its `@`.
     Intrinsic(Symbol),
     Predicate(Symbol),
+    /// The `sub0` of `%subreg.sub0`.
+    SubregisterIndex(Symbol),
     /// The text of an operand of the input, which has this type.
     Verbatim(Type, Span),
     /// No value: what debug information reads once its value is gone.

@@ -31,6 +31,8 @@ pub enum Dialect {
     Ll,
     /// Generic and target machine instructions.
     Mir,
+    /// The graph of a [`Mir`](Self::Mir) function whose instructions have been selected.
+    Machine,
     Dag,
     Asm,
 }

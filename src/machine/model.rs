@@ -277,7 +277,7 @@ impl<'r> Model<'r> {
                     let spellings = self.rules.ops[*op]
                         .spellings
                         .iter()
-                        .filter(|(dialect, _)| *dialect == Dialect::Mir);
+                        .filter(|(dialect, _)| *dialect == Dialect::Machine);
                     members.extend(spellings.map(|&(_, name)| Member::Name(name)));
                 }
                 Value::List(inner) => members.extend(self.members(inner)),

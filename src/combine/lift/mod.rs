@@ -14,10 +14,10 @@ use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-pub(super) use layout::Opcodes;
+pub(super) use layout::{Opcodes, Room};
 pub use spellings::Spellings;
-pub(super) use survey::Role;
 use survey::Survey;
+pub(super) use survey::{Role, definitions};
 
 use crate::float::Flags;
 use crate::ir::{

@@ -191,7 +191,7 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn definitions(function: &Function) -> Result<IndexVec<VReg, Option<InstId>>, NotSsa> {
+pub fn definitions(function: &Function) -> Result<IndexVec<VReg, Option<InstId>>, NotSsa> {
     if function.dialect == Dialect::Mir
         && function.machine.property(intern("isSSA")) == Some(intern("false"))
     {

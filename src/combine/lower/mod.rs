@@ -11,7 +11,8 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::lift::{Lifted, Origin, edges, register, result_and_rest};
+pub(super) use self::tidy::tidy;
+use super::lift::{Lifted, Origin, Role, edges, register, result_and_rest};
 use crate::ir::{
     Def, Edit, Edits, Function, Graph, InstId, NewInst, NewOperand, NewOperandKind, NewVReg, OpId,
     OperandFlags, Place, Position, Root, Side, VReg, ValueId,
@@ -32,7 +33,10 @@ pub fn lower(lifted: &Lifted, result: &Graph) -> Edits {
     // the new values there.
     others.into_iter().chain(phis).for_each(|value| lowering.define(value));
     lowering.redirect_roots();
-    lowering.tidy();
+    let survey = &lifted.survey;
+    let insts = survey.order.iter().flat_map(|&block| survey.function.insts_of(block));
+    let carriers = insts.filter(|&inst| survey.roles[inst] == Role::Carrier);
+    tidy(survey.function, &mut lowering.edits, carriers, |vreg| survey.sources[vreg]);
     lowering.edits
 }
 

@@ -3,9 +3,10 @@
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 
-use super::Lowering;
-use crate::combine::lift::{Role, register, result_and_rest};
-use crate::ir::{Edit, Function, InstId, NewOperand, NewOperandKind, Operand, OperandFlags, VReg};
+use crate::combine::lift::{register, result_and_rest};
+use crate::ir::{
+    Edit, Edits, Function, InstId, NewOperand, NewOperandKind, Operand, OperandFlags, VReg,
+};
 
 #[derive(Clone, Copy, Default)]
 struct Usage {
@@ -24,40 +25,35 @@ struct Ledger<'a> {
     set_operands: FxHashSet<(InstId, usize)>,
 }
 
-impl Lowering<'_> {
-    pub(super) fn tidy(&mut self) {
-        let fragile = OperandFlags::DEBUG | OperandFlags::KILLED | OperandFlags::DEAD;
-        if !self.lifted.survey.roles.raw.contains(&Role::Carrier)
-            && !self.function.operands.iter().any(|o| o.flags.intersects(fragile))
-        {
-            return;
-        }
-        let mut ledger = Ledger::new(self.function);
-        self.edits.list.iter().for_each(|edit| ledger.record(edit));
-        self.remove_idle_carriers(&mut ledger);
-        for inst in self.function.insts.indices().filter(|&inst| !ledger.rewritten[inst]) {
-            for index in 0..self.function.operands_of(inst).len() {
-                self.edits
-                    .list
-                    .extend(ledger.mend(inst, index).map(|new| Edit::SetOperand(inst, index, new)));
-            }
+/// `carriers` only put a value in a register, and each follows those that it reads. `source` gives
+/// the register that another is a copy of. A carrier that was idle in the input stays, unless what
+/// it copies is gone.
+pub fn tidy(
+    function: &Function,
+    edits: &mut Edits,
+    carriers: impl DoubleEndedIterator<Item = InstId>,
+    source: impl Fn(VReg) -> VReg,
+) {
+    let fragile = OperandFlags::DEBUG | OperandFlags::KILLED | OperandFlags::DEAD;
+    let mut carriers = carriers.rev().peekable();
+    if carriers.peek().is_none() && !function.operands.iter().any(|o| o.flags.intersects(fragile)) {
+        return;
+    }
+    let mut ledger = Ledger::new(function);
+    edits.list.iter().for_each(|edit| ledger.record(edit));
+    for inst in carriers {
+        let (vreg, _) = result_and_rest(function, inst).expect("a carrier defines a register");
+        let usage = ledger.usage[vreg];
+        if usage.reads == 0 && (usage.lost_a_read || ledger.usage[source(vreg)].removed) {
+            ledger.record(&Edit::Remove(inst));
+            edits.push(Edit::Remove(inst));
         }
     }
-
-    /// One that was idle in the input stays, unless what it copies is gone.
-    fn remove_idle_carriers(&mut self, ledger: &mut Ledger) {
-        let survey = &self.lifted.survey;
-        let backwards =
-            survey.order.iter().rev().flat_map(|&block| self.function.insts_of(block).rev());
-        for inst in backwards.filter(|&inst| survey.roles[inst] == Role::Carrier) {
-            let (vreg, _) =
-                result_and_rest(self.function, inst).expect("a carrier defines a register");
-            let usage = ledger.usage[vreg];
-            if usage.reads == 0 && (usage.lost_a_read || ledger.usage[survey.sources[vreg]].removed)
-            {
-                ledger.record(&Edit::Remove(inst));
-                self.edits.push(Edit::Remove(inst));
-            }
+    for inst in function.insts.indices().filter(|&inst| !ledger.rewritten[inst]) {
+        for index in 0..function.operands_of(inst).len() {
+            edits
+                .list
+                .extend(ledger.mend(inst, index).map(|new| Edit::SetOperand(inst, index, new)));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Builds the right side of a match, and offers it to the class that matched.
 
-use super::Saturating;
 use super::search::Slot;
+use super::{Saturating, offer_value};
 use crate::combine::catalog::{Kind, KindId, MAX_OPERANDS};
 use crate::combine::egraph::{
     Application, Body, ClassId, Edge, Grow, Nature, Operands, Site, Step, Tables,
@@ -11,8 +11,9 @@ use crate::combine::guard::Bound;
 use crate::combine::import::inherit_open;
 use crate::combine::rewrite::{Rewrite, Test, strip};
 use crate::float::{DenormalSet, Flags};
-use crate::ir::{Constant, OpId, Setting, Type};
+use crate::ir::{Constant, Dialect, OpId, Setting, Type};
 use crate::lang::{self, Pattern, PatternKind, Shape};
+use crate::source::Symbol;
 
 /// A value that a class already stands for, or an instruction that has no class yet.
 enum Built {
@@ -45,8 +46,12 @@ impl<'m, 'a> Apply<'m, 'a> {
         let root = &tables.classes[class];
         let site =
             Site { place: root.place.before(), setting: root.setting, class: Some(root.site) };
-        let flags =
-            || slots.iter().filter_map(|slot| slot.kind).map(|kind| tables.catalog[kind].flags);
+        // A move below the root computes nothing, so it has no flags to withhold.
+        let ops = &egraph.analysis.context.input.program.rules.ops;
+        let kinds =
+            |slots: &'m [Slot]| slots.iter().filter_map(|slot| Some(&tables.catalog[slot.kind?]));
+        let below = || kinds(&slots[1..]).filter(|kind| !ops[kind.op].is_move());
+        let flags = || kinds(&slots[..1]).chain(below()).map(|kind| kind.flags);
         let inherited = flags().fold(Flags::all(), Flags::intersection) - rewrite.rule.drops;
         let granted = rewrite.required - flags().collect();
         let loose = root.loose;
@@ -73,7 +78,7 @@ impl<'m, 'a> Apply<'m, 'a> {
             Built::Instruction(new) => self.egraph.offer(
                 class,
                 Application { negated: new.negated != negated, ..new },
-                self.step,
+                Some(self.step),
             ),
             Built::Edge(edge) => {
                 let classes = &self.egraph.analysis.tables.classes;
@@ -84,7 +89,7 @@ impl<'m, 'a> Apply<'m, 'a> {
                 {
                     return None;
                 }
-                self.egraph.offer_alias(class, edge.negate_if(negated), Some(self.step))
+                offer_value(self.egraph, class, edge.negate_if(negated), Some(self.step))
             }
         };
         let Tables { classes, catalog, .. } = &mut self.egraph.analysis.tables;
@@ -187,15 +192,29 @@ impl<'m, 'a> Apply<'m, 'a> {
             };
             types[index] = self.egraph.analysis.tables.classes[operands[index].class()].ty;
         }
-        let setting =
-            Setting { accuracy: self.accuracy(application.op, is_root), ..self.site.setting };
+        let class = self.result_class(application.op, operands[0], is_root)?;
+        let accuracy = self.accuracy(application.op, is_root);
+        let setting = Setting { class, accuracy, ..self.site.setting };
         let kind = Kind { loose, ..Kind::new(application.op, ty, types, flags, setting) };
         let kind = self.egraph.analysis.tables.catalog.intern_with_orbit(program, kind);
         Some(Application { kind, operands, negated: false })
     }
 
+    /// The register class of a new value, unless there can be no such value. In selected code a
+    /// modifier is no instruction, so it reads a register and is in that register's class.
+    fn result_class(&self, op: OpId, first: Edge, is_root: bool) -> Option<Option<Symbol>> {
+        let (tables, own) = (&self.egraph.analysis.tables, self.site.setting.class);
+        if tables.catalog.conditions.dialect != Dialect::Machine
+            || !self.egraph.analysis.context.input.program.is_modifier(op)
+        {
+            return Some(own);
+        }
+        let class = tables.classes[first.class()].setting.class;
+        (tables.literal(first).is_none() && (!is_root || class == own)).then_some(class)
+    }
+
     /// A new instruction keeps the `!fpmath` of the old one with its operator, or else the root's.
-    fn accuracy(&self, op: OpId, is_root: bool) -> Option<crate::source::Symbol> {
+    fn accuracy(&self, op: OpId, is_root: bool) -> Option<Symbol> {
         let catalog = &self.egraph.analysis.tables.catalog;
         let same =
             self.slots.iter().filter_map(|slot| slot.kind).find(|&kind| catalog[kind].op == op);
@@ -221,7 +240,9 @@ impl<'m, 'a> Apply<'m, 'a> {
 
     fn inner_value(&mut self, application: Application) -> Edge {
         let fresh = self.egraph.analysis.tables.classes.next_idx();
-        let edge = self.egraph.value(application, self.site, Some(self.step));
+        let class = self.egraph.analysis.tables.catalog[application.kind].class;
+        let site = Site { setting: Setting { class, ..self.site.setting }, ..self.site };
+        let edge = self.egraph.value(application, site, Some(self.step));
         if edge.class() == fresh {
             let program = self.egraph.analysis.context.input.program;
             let tables = &mut self.egraph.analysis.tables;

@@ -14,9 +14,14 @@ use rustc_hash::FxHashMap;
 use self::apply::Apply;
 pub use self::runner::with_runner;
 pub use self::search::{ALIAS_DEPTH, Search, Slot};
-use super::egraph::{Application, Body, ClassId, EGraph, Grow, Nature, Site, Step, TermId};
+use super::catalog::Kind;
+use super::egraph::{
+    Application, Body, Class, ClassId, EGraph, Edge, Grow, Nature, Operands, Site, Step, TermId,
+};
 use super::guard::Input;
 use super::stats::Stats;
+use crate::float::Flags;
+use crate::ir::{Dialect, OpId};
 use crate::lang::RuleId;
 
 /// How many terms rules may make for one instruction of the input. Rules that pass the finiteness
@@ -163,8 +168,9 @@ fn fold(egraph: &mut Saturating, class: ClassId, term: &Application) -> bool {
         .map(|k| tables.catalog.literal(k))
         .collect();
     let program = egraph.analysis.context.input.program;
+    let op = &program.rules.ops[kind.op];
     let Some(constant) =
-        program.rules.ops[kind.op].fold(kind.ty, &arguments, tables.catalog.conditions.env)
+        op.fold(kind.ty, &arguments, tables.catalog.conditions.env).filter(|_| !op.is_move())
     else {
         return false;
     };
@@ -176,5 +182,23 @@ fn fold(egraph: &mut Saturating, class: ClassId, term: &Application) -> bool {
     };
     let edge = egraph.literal(literal, site).negate_if(term.negated);
     egraph.analysis.context.stats.folded += 1;
-    egraph.offer_alias(class, edge, None)
+    offer_value(egraph, class, edge, None)
+        && egraph.analysis.tables.literal(Edge::to(class)).is_some()
+}
+
+/// Offers a class an existing value. In selected code not every reader can take a literal, so a
+/// literal is offered in a move.
+fn offer_value(egraph: &mut Saturating, class: ClassId, edge: Edge, step: Option<Step>) -> bool {
+    let (tables, program) = (&mut egraph.analysis.tables, egraph.analysis.context.input.program);
+    if tables.catalog.conditions.dialect != Dialect::Machine || tables.literal(edge).is_none() {
+        return egraph.offer_alias(class, edge, step);
+    }
+    let Class { ty, setting, loose, .. } = tables.classes[class];
+    let takes = |&op: &OpId| program.rules.ops[op].instance([ty], ty).is_some();
+    let Some(mover) = program.mover.filter(takes) else { return false };
+    let kind = Kind { loose, ..Kind::new(mover, ty, [ty], Flags::empty(), setting) };
+    let kind = tables.catalog.intern_with_orbit(program, kind);
+    let mut operands = Operands::default();
+    operands[0] = edge;
+    egraph.offer(class, Application { kind, operands, negated: false }, step)
 }

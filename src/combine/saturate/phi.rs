@@ -58,7 +58,7 @@ fn move_through(egraph: &mut Saturating, class: ClassId, rewrite: RewriteId) -> 
             let inputs = tables.phis[phi].iter().map(inside).collect::<Option<_>>()?;
             let inner = new_phi(egraph, class, kind, inputs, step);
             let outer = unary(egraph, op, Edge::to(inner));
-            egraph.offer(class, outer, step);
+            egraph.offer(class, outer, Some(step));
         }
         Body::Apply(outer) => {
             let (operand, op) = (outer.operands[0], tables.catalog[outer.kind].op);

@@ -138,6 +138,7 @@ impl<'a> Printer<'a> {
             NewOperandKind::Undefined => "$noreg".to_owned(),
             NewOperandKind::Immediate(value) => value.to_string(),
             NewOperandKind::Intrinsic(name) => format!("intrinsic(@{name})"),
+            NewOperandKind::SubregisterIndex(name) => format!("%subreg.{name}"),
             NewOperandKind::Predicate(name) => format!("floatpred({name})"),
             NewOperandKind::Constant(ty, constant) => {
                 format!(

@@ -195,7 +195,10 @@ impl Typing<'_> {
 
     /// The second pass. The values stand in one block, except that each PHI starts another.
     fn build(mut self, results: &[Statement]) -> Result<Expression, Diagnostic> {
-        let mut graph = Graph::default();
+        let is_instruction = |(role, _): &(Role, _)| matches!(*role, Role::Apply(op, _) if self.rules.ops[op].is_instruction());
+        let is_selected = self.terms.iter().any(is_instruction);
+        let dialect = if is_selected { ir::Dialect::Machine } else { ir::Dialect::Expr };
+        let mut graph = Graph { dialect, ..Graph::default() };
         let mut layout = Layout::default();
         let (mut names, mut constants) = (IndexVec::new(), FxHashMap::default());
         let mut values: IndexVec<TermId, ValueId> = IndexVec::new();

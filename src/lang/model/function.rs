@@ -59,7 +59,7 @@ macro_rules! functions {
 pub const FUNCTIONS: &[Function] = functions! {
     "has"(Text) -> Truth = Feature, "whether the subtarget has the feature";
     "phase"(Text) -> Truth = Query::Phase, "whether the combiner is in that phase";
-    "dialect"() -> Text = Query::Dialect, "the kind of dump: \"ll\", \"mir\", \"dag\" or \"expr\"";
+    "dialect"() -> Text = Query::Dialect, "the kind of dump: \"ll\", \"mir\" (generic), \"machine\" (selected), \"dag\" or \"expr\"";
     "function_flag"(Text) -> Truth = Query::FunctionFlag, "whether the function grants the flag";
     "nsz_frees_result"() -> Truth = Query::NszFreesResult, "whether `nsz` frees a result's sign";
     "flushes_denormals"(Subject) -> Truth = Query::FlushesDenormals,

@@ -1,6 +1,7 @@
 //! Rules after names, families and types are resolved. Everything else in satcomb reads these.
 
 mod expr;
+mod forms;
 mod function;
 mod machine;
 mod name_pattern;
@@ -18,6 +19,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 pub use expr::*;
+pub use forms::*;
 pub use function::*;
 pub use machine::*;
 pub use name_pattern::NamePattern;
@@ -49,6 +51,7 @@ pub struct RuleSet {
     pub flows: IndexVec<FlowId, Symbol>,
     pub checks: Vec<Check>,
     pub tests: Vec<Test>,
+    pub selection: Selection,
     pub names: Names,
 }
 

@@ -1,6 +1,6 @@
 //! Operators: their types, their spellings in dumps, and what they compute.
 
-use crate::float::{Meaning, Sight};
+use crate::float::{Meaning, Sight, Term};
 use crate::ir::{Dialect, Type};
 use crate::source::{Span, Symbol};
 
@@ -40,6 +40,17 @@ impl Op {
         let spelled =
             |(dialect, name): &(Dialect, Symbol)| *dialect == Dialect::Ll && name.as_str() == "phi";
         self.params.len() == 1 && self.spellings.iter().any(spelled)
+    }
+
+    /// Whether its result is its one operand, in another register.
+    pub fn is_move(&self) -> bool {
+        let is_identity = matches!(self.meaning, Some(Meaning::Lanewise(Term::Operand(0))));
+        is_identity && self.params.len() == 1 && !self.is_phi()
+    }
+
+    /// Whether it is a target's instruction, which only selected MIR can hold.
+    pub fn is_instruction(&self) -> bool {
+        !self.spellings.is_empty() && self.spellings.iter().all(|it| it.0 == Dialect::Machine)
     }
 
     /// The values of its type variables at these types, if it takes them.

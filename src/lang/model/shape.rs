@@ -56,6 +56,16 @@ impl Generics {
     }
 }
 
+impl Shape {
+    /// The type, if no variable is part of it.
+    pub fn fixed(self) -> Option<Type> {
+        match (self.element, self.lanes) {
+            (Slot::Fixed(element), Slot::Fixed(lanes)) => Some(Type { element, lanes }),
+            _ => None,
+        }
+    }
+}
+
 impl Instance<'_> {
     /// Makes `shape` stand for `ty`, if it can. After a failure the instance is of no use.
     pub fn bind(&mut self, shape: Shape, ty: Type) -> bool {

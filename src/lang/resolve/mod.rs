@@ -6,6 +6,7 @@
 
 mod expand;
 mod exprs;
+mod forms;
 mod machine;
 mod ops;
 mod patterns;
@@ -58,6 +59,7 @@ pub fn resolve(
     resolver.each(&items, Resolver::define_op);
     resolver.define_definitions(&items);
     resolver.define_machine(&items);
+    resolver.define_forms(&items);
     resolver.each(&items, |resolver, item| match &item.kind {
         DeclKind::Rule(rule) => resolver.rule(rule, item),
         DeclKind::Cost(cost) => resolver.cost(cost, item),

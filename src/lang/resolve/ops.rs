@@ -6,7 +6,8 @@ use crate::ir::{Dialect, Type};
 use crate::lang::syntax::{self, DeclKind, ExprKind, Field, Name};
 use crate::lang::{Entity, Generics, Op, Param, Shape, Slot, meaning};
 
-const PROPERTIES: [&str; 7] = ["ll", "gmir", "mir", "dag", "commutes", "involution", "means"];
+const PROPERTIES: [&str; 8] =
+    ["ll", "gmir", "mir", "dag", "commutes", "involution", "means", "like"];
 
 /// The type variables of the operator at hand.
 struct Variables<'d> {
@@ -111,11 +112,13 @@ impl Resolver<'_> {
     fn property(&mut self, Field { key, value }: &Field, op: &mut Op) -> Resolved<()> {
         let dialect = match key.as_str() {
             "ll" => Dialect::Ll,
-            "gmir" | "mir" => Dialect::Mir,
+            "gmir" => Dialect::Mir,
+            "mir" => Dialect::Machine,
             "dag" => Dialect::Dag,
             "commutes" => return self.commutes(value, op),
             "involution" => return self.involution(value, op),
             "means" => return meaning::define(op, value).map_err(|it| self.report(it)),
+            "like" => return self.like(value, op),
             _ => return Err(self.unknown("property", *key, PROPERTIES)),
         };
         for spelling in value.items() {
@@ -138,6 +141,25 @@ impl Resolver<'_> {
             }
             _ => return Err(self.error(value.span, "expected two operands of one type")),
         }
+        Ok(())
+    }
+
+    /// Gives `op` the meaning of an earlier operator that takes its types.
+    fn like(&mut self, value: &syntax::Expr, op: &mut Op) -> Resolved<()> {
+        let name = self.name_in(value, "an operator")?;
+        let Some(Entity::Op(id)) = self.lookup(name) else {
+            return Err(self.not_a("operator", name, |entity| matches!(entity, Entity::Op(_))));
+        };
+        let other = &self.rules.ops[id];
+        let types: Option<Vec<_>> = op.params.iter().map(|param| param.shape.fixed()).collect();
+        let types = types.zip(op.result.fixed());
+        if types.and_then(|(operands, result)| other.instance(operands, result)).is_none() {
+            let message = format!("`{name}` must be declared earlier, and take these exact types");
+            return Err(self.error(value.span, message));
+        }
+        (op.meaning, op.commutes) = (other.meaning.clone(), other.commutes);
+        (op.arithmetic, op.chooses) = (other.arithmetic, other.chooses);
+        op.params.iter_mut().zip(&other.params).for_each(|(own, its)| own.sight = its.sight);
         Ok(())
     }
 

@@ -199,7 +199,7 @@ impl Questions<'_> {
         self.rules.ops[op]
             .spellings
             .iter()
-            .find(|(dialect, _)| *dialect == Dialect::Mir)
+            .find(|(dialect, _)| *dialect == Dialect::Machine)
             .map(|&(_, name)| name)
     }
 
@@ -210,7 +210,7 @@ impl Questions<'_> {
             _ => None,
         };
         let mut graph =
-            Graph { dialect: Dialect::Mir, loop_depths: index_vec![0], ..Graph::default() };
+            Graph { dialect: Dialect::Machine, loop_depths: index_vec![0], ..Graph::default() };
         let mut add = |def: Def, ty| {
             let side = if matches!(def, Def::Input { .. }) { Side::Entry } else { Side::At };
             let inst = InstId::new(if side == Side::At { graph.values.len() } else { 0 });

@@ -15,9 +15,20 @@ use crate::source::Symbol;
 
 pub(super) use insts::with_operators;
 
-/// The kinds of record, in the order in which they are resolved. Cpus are resolved earlier.
-const RECORDS: [&str; 8] =
-    ["cpu", "registers", "register", "mask", "flow", "fragile", "dual", "half"];
+/// The kinds of record, in the order in which they are resolved. The first four are resolved elsewhere.
+const RECORDS: [&str; 11] = [
+    "cpu",
+    "bank",
+    "modifiers",
+    "control",
+    "registers",
+    "register",
+    "mask",
+    "flow",
+    "fragile",
+    "dual",
+    "half",
+];
 
 impl Resolver<'_> {
     pub(super) fn define_machine(&mut self, items: &[Item]) {
@@ -64,7 +75,7 @@ impl Resolver<'_> {
     }
 
     /// The value of each of the `keys` among the fields, which may have no others.
-    fn fields<'f, const N: usize>(
+    pub(super) fn fields<'f, const N: usize>(
         &mut self,
         fields: &'f [Field],
         keys: [&str; N],
@@ -78,7 +89,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn required<'f>(
+    pub(super) fn required<'f>(
         &mut self,
         value: Option<&'f syntax::Expr>,
         key: &str,
@@ -97,7 +108,7 @@ impl Resolver<'_> {
     }
 
     /// The words or strings of a list that may be absent.
-    fn words(&mut self, list: Option<&syntax::Expr>) -> Resolved<Vec<Symbol>> {
+    pub(super) fn words(&mut self, list: Option<&syntax::Expr>) -> Resolved<Vec<Symbol>> {
         all(list
             .into_iter()
             .flat_map(syntax::Expr::items)
