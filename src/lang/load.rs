@@ -4,6 +4,7 @@
 //! A file counts once, where it is first named, so includes may form cycles. Files with the same
 //! name and text are the same file: a checkout's `rules/` does not clash with the built-in copy.
 
+use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -98,7 +99,7 @@ impl<'a> Program<'a> {
 
     /// Adds a file of `sources`. Its name there is the path from which its includes are found.
     pub fn add_file(&mut self, file: FileId) -> &mut Self {
-        let mut open = Vec::from_iter(self.parse(file));
+        let mut open = vec![self.parse(file)];
         while let Some(decls) = open.last_mut() {
             match decls.next() {
                 Some(Decl { kind: DeclKind::Include(path), .. }) => {
@@ -107,7 +108,7 @@ impl<'a> Program<'a> {
                         self.lost_a_file = true;
                         None
                     });
-                    open.extend(file.and_then(|file| self.parse(file)));
+                    open.extend(file.map(|file| self.parse(file)));
                 }
                 Some(decl) => self.decls.push(decl),
                 None => drop(open.pop()),
@@ -141,16 +142,25 @@ impl<'a> Program<'a> {
         (rules, problems)
     }
 
-    /// The declarations of a file, unless it has been read before.
-    fn parse(&mut self, file: FileId) -> Option<std::vec::IntoIter<Decl>> {
+    /// The declarations of a file that are new. A copy in another folder can only include more.
+    fn parse(&mut self, file: FileId) -> std::vec::IntoIter<Decl> {
         let source = &self.sources[file];
-        let base = Path::new(&source.name).file_name().unwrap_or_default();
-        let namesakes = self.files.entry(base.into()).or_default();
-        if namesakes.iter().any(|&other| self.sources[other].text == source.text) {
-            return None;
+        let path = Path::new(&source.name);
+        let namesakes = self.files.entry(path.file_name().unwrap_or_default().into()).or_default();
+        let copies = namesakes
+            .iter()
+            .map(|&other| &self.sources[other])
+            .filter(|other| other.text == source.text);
+        let copies: Vec<_> = copies.map(|copy| normalise(copy.name.as_ref())).collect();
+        if !copies.is_empty() && copies.contains(&normalise(path)) {
+            return Vec::new().into_iter();
         }
         namesakes.push(file);
-        Some(syntax::parse_file(file, &source.text, &mut self.problems).into_iter())
+        let mut repeated = Vec::new();
+        let problems = if copies.is_empty() { &mut self.problems } else { &mut repeated };
+        let mut decls = syntax::parse_file(file, &source.text, problems);
+        decls.retain(|decl| copies.is_empty() || matches!(decl.kind, DeclKind::Include(_)));
+        decls.into_iter()
     }
 
     /// The file that an include names, or `None` for a built-in file that is already there.
@@ -200,13 +210,13 @@ fn names_of_targets(decls: &[Decl]) -> impl Iterator<Item = Name> {
     names.flatten().copied()
 }
 
-/// A path in the library, without `.` and `..`.
+/// A path without `.`, and with `..` only at its start.
 fn normalise(path: &Path) -> String {
-    let mut parts = Vec::new();
+    let mut parts: Vec<Cow<'_, str>> = Vec::new();
     for component in path.components() {
         match component {
             Component::CurDir => {}
-            Component::ParentDir if parts.pop().is_some() => {}
+            Component::ParentDir if parts.pop_if(|last| last != "..").is_some() => {}
             other => parts.push(other.as_os_str().to_string_lossy()),
         }
     }

@@ -1,10 +1,16 @@
 //! The rule language, through the library's API.
 
+mod declarations;
 mod expressions;
 mod finite;
+mod guards;
+mod manual;
+mod mutation;
+
+use std::collections::BTreeSet;
 
 use satcomb::lang::library::{self, Part};
-use satcomb::lang::{NoFiles, Program, RuleSet};
+use satcomb::lang::{Expectation, NoFiles, Program, RuleSet};
 use satcomb::source::{Diagnostic, Sources};
 
 fn rendered(problems: &[Diagnostic], sources: &Sources) -> String {
@@ -39,4 +45,20 @@ fn every_library_file_includes_what_it_needs() {
     for path in library::paths() {
         compile(&format!("include {path:?};")).unwrap_or_else(|errors| panic!("{path}\n{errors}"));
     }
+}
+
+#[test]
+fn every_guard_in_the_library_is_blocked_in_a_test() {
+    let mut sources = Sources::default();
+    let rules = Program::new(&mut sources, &mut NoFiles).add_library(Part::ALL).compile().unwrap();
+    let steps = rules.tests.iter().flat_map(|test| &test.expectations);
+    let blocked: Vec<_> = steps
+        .filter_map(|step| if let Expectation::Blocks(rule, _) = step { Some(*rule) } else { None })
+        .collect();
+    let guarded = rules.rules.iter().filter(|rule| rule.guard.is_some());
+    let untested: BTreeSet<_> = guarded
+        .filter(|rule| !blocked.contains(&rule.name))
+        .map(|rule| rule.name.as_str())
+        .collect();
+    assert_eq!(untested, BTreeSet::new());
 }

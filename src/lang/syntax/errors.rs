@@ -106,7 +106,7 @@ fn hint(found: Option<Token>, expected: &[&str]) -> Option<&'static str> {
             "operands are separated by commas"
         }
         Token::Returns | Token::Assign if has("=>") => "a rule reads `rule NAME: LEFT => RIGHT;`",
-        Token::Assign if has("==") => "write `==` to compare",
+        Token::Assign if has("==") || has(";") => "write `==` to compare",
         _ => return None,
     })
 }

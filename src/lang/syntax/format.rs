@@ -181,9 +181,12 @@ impl Formatter<'_> {
         self.frame().advance(token, starts_statement);
         if token.opens() {
             let (outside, is_brace) = (*self.frame(), token == Token::OpenBrace);
+            let is_body = is_brace
+                && outside.holds_decls
+                && matches!(outside.head, Some(Token::Op | Token::Inst | Token::Word));
             self.frames.push(Frame {
                 opener: Some(token),
-                outer: self.base,
+                outer: if is_body { outside.indent() } else { self.base },
                 holds_steps: is_brace && outside.holds_decls && outside.head == Some(Token::Test),
                 is_snug: is_brace && outside.in_pattern,
                 in_pattern: !is_brace && outside.in_pattern,
