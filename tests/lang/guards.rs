@@ -109,10 +109,9 @@ fn integers_wrap_at_their_width() {
 
 #[test]
 fn a_test_on_a_vector_is_of_every_lane() {
-    holds(
-        "<1.0, -2.0>",
-        &["!is_negative($x)", "!($x > 0)", "abs($x) > 0", "!is_splat($x)", "max($x, 3) == 3"],
-    );
+    holds("<1.0, -2.0>", &["$x != 1", "abs($x) > 0", "!is_splat($x)", "max($x, 3) == 3"]);
+    assert_eq!(truth("<1.0, -2.0>", "!is_negative($x)"), None);
+    assert_eq!(truth("<1.0, -2.0>", "!($x > 0)"), None);
     assert_eq!(truth("<1.0, poison>", "$x > 0"), None);
 }
 

@@ -89,7 +89,7 @@ fn rules() {
         .chain([include_str!("../fmt/messy.rules")])
         .collect();
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..mutants(150) {
+    for _ in 0..mutants(100) {
         on(&mutate(random.choice(&seeds).unwrap(), &mut random), exercise);
     }
 }

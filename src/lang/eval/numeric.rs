@@ -1,7 +1,7 @@
 //! Arithmetic on plain numbers and on constants.
 //!
 //! A plain number that meets a constant takes its type. Constants work lane by lane, floats as IEEE
-//! says at their type and integers wrapping at their width. A test holds if it holds in every lane.
+//! says at their type and integers wrapping at their width. A test on which lanes disagree has no value.
 
 use std::cmp::Ordering;
 
@@ -134,10 +134,7 @@ impl Numeric {
             BinaryOp::Greater => Ordering::is_gt,
             _ => Ordering::is_ge,
         };
-        super::decide(
-            false,
-            self.pairs(other).map(|pair| pair.map(|(a, b)| order(a, b).is_some_and(test))),
-        )
+        unanimous(self.pairs(other).map(|pair| pair.map(|(a, b)| order(a, b).is_some_and(test))))
     }
 
     pub fn extreme(&self, other: &Numeric, largest: bool) -> Option<Numeric> {
@@ -195,8 +192,7 @@ impl Numeric {
     /// A built-in function of one number.
     pub fn builtin(&self, builtin: Builtin) -> Option<Value> {
         let every = |test: &dyn Fn(Lane) -> bool| {
-            super::decide(false, (0..self.width()).map(|index| self.lane(index).map(test)))
-                .map(Value::Bool)
+            unanimous((0..self.width()).map(|index| self.lane(index).map(test))).map(Value::Bool)
         };
         let floats =
             |test: fn(Float) -> bool| every(&|lane| matches!(lane, Lane::Float(it) if test(it)));
@@ -226,6 +222,12 @@ impl Numeric {
             _ => None,
         }
     }
+}
+
+/// The answer that every lane gives. With none, a test and its negation both fail.
+fn unanimous(mut answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    let first = answers.next()?;
+    first.filter(|_| answers.all(|answer| answer == first))
 }
 
 fn number(lane: Lane) -> Option<Number> {

@@ -3,7 +3,7 @@
 use index_vec::IndexVec;
 use lalrpop_util::ErrorRecovery;
 
-use super::errors::{self, SyntaxError};
+use super::errors::{self, SyntaxError, TooDeep};
 use super::*;
 use crate::lang::{BinaryOp, Number, UnaryOp, limits};
 use crate::source::{Diagnostic, FileId, Span, intern};
@@ -47,7 +47,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn recover(&mut self, recovery: ErrorRecovery<usize, Token, Diagnostic>) {
+    pub fn recover(&mut self, recovery: ErrorRecovery<usize, Token, TooDeep>) {
         self.terms.clear();
         self.report(recovery.error);
     }
@@ -62,11 +62,15 @@ impl<'a> Builder<'a> {
 
     /// A string, in which a backslash makes the next character stand for itself.
     pub fn text(&self, start: usize, end: usize) -> Name {
-        let mut chars = self.source[start + 1..end - 1].chars();
+        let (inside, span) = (&self.source[start + 1..end - 1], self.span(start, end));
+        if !inside.contains('\\') {
+            return Name { text: intern(inside), span };
+        }
+        let mut chars = inside.chars();
         let unescaped =
             || chars.next().and_then(|c| if c == '\\' { chars.next() } else { Some(c) });
         let text: String = std::iter::from_fn(unescaped).collect();
-        Name { text: text.into(), span: self.span(start, end) }
+        Name { text: intern(&text), span }
     }
 
     pub fn number(&mut self, start: usize, end: usize) -> Number {

@@ -4,13 +4,21 @@ use itertools::Itertools;
 use lalrpop_util::ParseError;
 
 use super::{Token, tokens};
+use crate::lang::limits;
 use crate::source::{Diagnostic, FileId, Span};
 
-pub type SyntaxError = ParseError<usize, Token, Diagnostic>;
+/// The offset of a bracket that nests too deep.
+#[derive(Debug)]
+pub struct TooDeep(pub usize);
+
+pub type SyntaxError = ParseError<usize, Token, TooDeep>;
 
 pub fn describe(error: SyntaxError, file: FileId, source: &str) -> Diagnostic {
     let (bytes, token, expected) = match error {
-        ParseError::User { error } => return error,
+        ParseError::User { error: TooDeep(at) } => {
+            let message = format!("brackets nest more than {} deep here", limits::NESTING);
+            return Diagnostic::error(Span::new(file, at..at + 1), message);
+        }
         ParseError::UnrecognizedToken { token: (start, token, end), expected } => {
             (start..end, Some(token), expected)
         }

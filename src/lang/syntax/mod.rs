@@ -22,11 +22,12 @@ pub use tree::*;
 use super::limits;
 use crate::source::{Diagnostic, FileId, Span};
 use build::Builder;
+use errors::TooDeep;
 
 /// The declarations of a `.rules` file, as far as they can be read.
 pub fn parse_file(file: FileId, source: &str, problems: &mut Vec<Diagnostic>) -> Vec<Decl> {
     let mut builder = Builder::new(file, source, problems);
-    let input = significant(file, source, limits::NESTING);
+    let input = significant(source, limits::NESTING);
     if let Err(error) = grammar::FileParser::new().parse(&mut builder, input) {
         builder.report(error);
         let start = builder.decls.last().map_or(0, |decl| decl.span.end as usize);
@@ -41,7 +42,7 @@ pub fn parse_file(file: FileId, source: &str, problems: &mut Vec<Diagnostic>) ->
 pub fn parse_expression(file: FileId, source: &str) -> Result<Expression, Vec<Diagnostic>> {
     let mut problems = Vec::new();
     let mut builder = Builder::new(file, source, &mut problems);
-    let input = significant(file, source, usize::MAX);
+    let input = significant(source, usize::MAX);
     let parsed = grammar::ExpressionParser::new().parse(&mut builder, input);
     match parsed.map_err(|error| builder.report(error)) {
         Ok(expression) if problems.is_empty() => Ok(expression),
@@ -51,16 +52,14 @@ pub fn parse_expression(file: FileId, source: &str) -> Result<Expression, Vec<Di
 
 /// The tokens that the grammar sees, up to a bracket that nests deeper than `limit`.
 fn significant(
-    file: FileId,
     source: &str,
     limit: usize,
-) -> impl Iterator<Item = Result<(usize, Token, usize), Diagnostic>> {
+) -> impl Iterator<Item = Result<(usize, Token, usize), TooDeep>> {
     let mut depth = 0_usize;
     tokens(source).filter(|(token, _)| *token != Token::Comment).map(move |(token, bytes)| {
         depth = (depth + usize::from(token.opens())).saturating_sub(token.closes().into());
         if depth > limit {
-            let message = format!("brackets nest more than {limit} deep here");
-            return Err(Diagnostic::error(Span::new(file, bytes), message));
+            return Err(TooDeep(bytes.start));
         }
         Ok((bytes.start, token, bytes.end))
     })
