@@ -209,13 +209,14 @@ impl RuleArgs {
             self.rules.iter().map(|path| files::read(path, sources)).collect::<Result<_, _>>()?;
         let mut disk = files::Disk;
         let mut program = Program::new(sources, &mut disk);
+        program.skip_tests();
         if !self.no_builtin_rules && named.is_empty() {
             program.add_library_where(parts, mentioned);
         }
         for &file in named.iter().chain(&own) {
             program.add_file(file);
         }
-        let mut rules = program.skip_tests().compile().map_err(Stop::Errors)?;
+        let mut rules = program.compile().map_err(Stop::Errors)?;
         self.enable_rule.iter().try_for_each(|name| rules.enable(name))?;
         for name in self.disable_rule.iter().unique() {
             rules.disable(name)?;

@@ -57,7 +57,7 @@ impl<'a> Program<'a> {
         }
     }
 
-    /// Leaves inline tests out of the result, unchecked.
+    /// Leaves inline tests out of the result, unchecked. It saves most if it comes first.
     pub fn skip_tests(&mut self) -> &mut Self {
         self.with_tests = false;
         self
@@ -158,7 +158,13 @@ impl<'a> Program<'a> {
         namesakes.push(file);
         let mut repeated = Vec::new();
         let problems = if copies.is_empty() { &mut self.problems } else { &mut repeated };
-        let mut decls = syntax::parse_file(file, &source.text, problems);
+        let is_trusted = source.name.starts_with(library::PREFIX);
+        let parse = if is_trusted && !self.with_tests {
+            syntax::parse_file_without_tests
+        } else {
+            syntax::parse_file
+        };
+        let mut decls = parse(file, &source.text, problems);
         decls.retain(|decl| copies.is_empty() || matches!(decl.kind, DeclKind::Include(_)));
         decls.into_iter()
     }

@@ -62,3 +62,14 @@ fn every_guard_in_the_library_is_blocked_in_a_test() {
         .collect();
     assert_eq!(untested, BTreeSet::new());
 }
+
+#[test]
+fn skipping_tests_loses_nothing_else() {
+    let count = |program: &mut Program| {
+        let rules = program.add_library(Part::ALL).compile().unwrap();
+        (rules.ops.len(), rules.definitions.len(), rules.rules.len(), rules.costs.len())
+    };
+    let mut sources = Sources::default();
+    let whole = count(&mut Program::new(&mut sources, &mut NoFiles));
+    assert_eq!(count(Program::new(&mut sources, &mut NoFiles).skip_tests()), whole);
+}
