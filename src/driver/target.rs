@@ -95,7 +95,8 @@ impl<'a> Targets<'a> {
     }
 
     fn by_triple(&self, triple: Symbol) -> Option<TargetId> {
-        self.rules.targets.position(|target| target.name.as_str() == arch(triple))
+        let name = Symbol::from(arch(triple));
+        self.rules.targets.position(|target| target.name == name || target.aliases.contains(&name))
     }
 
     fn by_cpu(&self, cpu: Symbol) -> Option<TargetId> {

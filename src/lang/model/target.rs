@@ -12,6 +12,8 @@ pub struct Target {
     /// The architecture, as the first part of a triple names it.
     pub name: Symbol,
     pub span: Span,
+    /// Other names that triples have for it.
+    pub aliases: Vec<Symbol>,
     /// Every feature that the target's rules can ask about.
     pub features: Vec<Symbol>,
     pub cpus: Vec<Cpu>,

@@ -19,7 +19,9 @@ impl Resolver<'_> {
         let targets = &mut self.rules.targets;
         let (features, cpus, denormals) = (Vec::new(), Vec::new(), DenormalSet::all());
         let existing = targets.position(|target| target.name == name);
-        existing.unwrap_or_else(|| targets.push(Target { name, span, features, cpus, denormals }))
+        existing.unwrap_or_else(|| {
+            targets.push(Target { name, span, aliases: Vec::new(), features, cpus, denormals })
+        })
     }
 
     pub(super) fn denormals(&mut self, list: &syntax::Expr) -> Resolved<DenormalSet> {
@@ -38,6 +40,7 @@ impl Resolver<'_> {
         self.each(items, |resolver, item| match &item.kind {
             DeclKind::Property(field) => resolver.target_property(field),
             DeclKind::Record(record) if record.kind.as_str() == "cpu" => resolver.cpus(record),
+            DeclKind::Record(record) if record.kind.as_str() == "alias" => resolver.aliases(record),
             _ => Ok(()),
         });
         for target in &mut self.rules.targets {
@@ -62,6 +65,15 @@ impl Resolver<'_> {
             }
             _ => return Err(self.unknown("property", *key, ["denormals", "features"])),
         }
+        Ok(())
+    }
+
+    fn aliases(&mut self, record: &Record) -> Resolved<()> {
+        let target = self.enclosing_target(record.kind.span)?;
+        if let Some(field) = record.fields.first() {
+            return Err(self.error(field.key.span, "an alias has no properties"));
+        }
+        self.rules.targets[target].aliases.extend(record.names.iter().map(|name| name.text));
         Ok(())
     }
 

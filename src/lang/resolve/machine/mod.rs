@@ -16,8 +16,9 @@ use crate::source::Symbol;
 pub(super) use insts::with_operators;
 
 /// The kinds of record, in the order in which they are resolved. The first four are resolved elsewhere.
-const RECORDS: [&str; 11] = [
+const RECORDS: [&str; 12] = [
     "cpu",
+    "alias",
     "bank",
     "modifiers",
     "control",
