@@ -81,7 +81,7 @@ struct Scene<'a> {
     /// The classes that extraction can compute, operands first, and the terms that it can use.
     order: &'a [ClassId],
     usable: IndexVec<TermId, bool>,
-    /// What the output was made from. If the input was kept, its own terms.
+    /// What the output was made from. Other classes have their first terms.
     selection: Selection,
     changed: bool,
     class_of: IndexVec<TermId, ClassId>,
@@ -127,7 +127,10 @@ impl<'a> Scene<'a> {
             tables.terms_of(class).for_each(|term| class_of[term] = class);
             problem.ways(class).iter().for_each(|way| usable[way.term] = true);
         }
-        let first = |class| problem.ways(class).first().map(|way| Pick::of(way.term));
+        let pick = |class| {
+            let first = problem.ways(class).first().map(|way| Pick::of(way.term));
+            selection.as_ref().and_then(|selection| selection[class]).or(first)
+        };
         let values = imported.edges.iter_enumerated().rev().map(|(value, &edge)| (edge, value));
         let mut input = Input::new(program, graph, false);
         input.imported = imported.clone();
@@ -139,7 +142,7 @@ impl<'a> Scene<'a> {
             order: &problem.order,
             usable,
             changed: selection.is_some(),
-            selection: selection.unwrap_or_else(|| tables.classes.indices().map(first).collect()),
+            selection: tables.classes.indices().map(pick).collect(),
             class_of,
             terms_at,
             values: values.collect(),

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::combine::Cost;
 use crate::combine::explain::{self, Cause, Drawings, Explanation, Listing};
 use crate::lang::RuleSet;
-use crate::source::{Diagnostic, Sources, Span};
+use crate::source::{Diagnostic, Location, Sources, Span};
 
 /// It displays as the text that `satcomb explain` prints.
 #[derive(Clone, Debug, Serialize)]
@@ -32,12 +32,6 @@ pub struct FunctionExplanation {
     pub why_not: Option<WhyNot>,
     #[serde(skip)]
     pub drawings: Option<Drawings>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Location {
-    pub file: String,
-    pub line: usize,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -92,13 +86,6 @@ pub struct Obstacle {
     pub message: String,
 }
 
-impl Location {
-    fn new(span: Span, sources: &Sources) -> Location {
-        let file = &sources[span.file];
-        Location { file: file.name.clone(), line: file.line_and_column(span.start).0 }
-    }
-}
-
 impl FunctionExplanation {
     pub(super) fn new(
         name: String,
@@ -110,7 +97,7 @@ impl FunctionExplanation {
         let Explanation { part_of, before, steps, after, why_not, drawings } = explanation;
         FunctionExplanation {
             name,
-            location: Location::new(span, sources),
+            location: sources.location(span),
             part_of,
             before,
             steps: steps.into_iter().map(|step| Step::new(step, rules, sources)).collect(),
@@ -130,18 +117,18 @@ impl Step {
         };
         let op = |id, what| {
             let op: &crate::lang::Op = &rules.ops[id];
-            (format!("{} {what}", op.name), Some(op.span))
+            (format!("{what} {}", op.name), Some(op.span))
         };
         let (by, span) = match cause {
             Cause::Rule(id) => rule(id, ""),
             Cause::RuleReversed(id) => rule(id, ", right to left"),
-            Cause::Commutes(id) => op(id, "commutes"),
-            Cause::Involution(id) => op(id, "is an involution"),
-            Cause::Folded(id) => op(id, "of constants"),
-            Cause::Repeats => ("an earlier instruction computes it".to_owned(), None),
+            Cause::Commutes(id) => op(id, "commuting"),
+            Cause::Involution(id) => op(id, "cancelling"),
+            Cause::Folded(id) => op(id, "folding"),
+            Cause::Repeats => ("reusing an earlier instruction".to_owned(), None),
         };
         let rule = cause.rule().map(|rule| rules.rules[rule].name.to_string());
-        Step { value, rule, by, location: span.map(|span| Location::new(span, sources)), from, to }
+        Step { value, rule, by, location: span.map(|span| sources.location(span)), from, to }
     }
 }
 
@@ -171,7 +158,7 @@ impl WhyNot {
         let rule = &rules.rules[why_not.rule];
         WhyNot {
             rule: rule.name.to_string(),
-            location: Location::new(rule.span, sources),
+            location: sources.location(rule.span),
             unavailable: why_not.unavailable.map(obstacle),
             roots: why_not.roots.iter().map(ToString::to_string).collect(),
             sites: why_not.sites.into_iter().map(site).collect(),

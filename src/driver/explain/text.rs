@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 
 use itertools::Itertools;
 
-use super::report::{Explained, FunctionExplanation, Location, Obstacle, Site, Verdict, WhyNot};
+use super::report::{Explained, FunctionExplanation, Obstacle, Site, Verdict, WhyNot};
 use crate::combine::Cost;
 use crate::combine::explain::{Line, Listing};
 
@@ -183,12 +183,6 @@ impl Display for Obstacle {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         self.at.iter().try_for_each(|at| write!(f, "at {at}: "))?;
         f.write_str(&self.message)
-    }
-}
-
-impl Display for Location {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
     }
 }
 
