@@ -20,6 +20,8 @@ pub mod machine;
 
 pub mod export;
 
+pub mod triage;
+
 pub mod driver;
 
 pub mod lsp;

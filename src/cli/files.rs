@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
 use crate::lang::Loader;
@@ -14,12 +14,10 @@ const LARGEST_INPUT: u64 = u32::MAX as u64;
 /// Loads a file, or standard input for `-`.
 pub fn read(path: &Path, sources: &mut Sources) -> Result<FileId, Diagnostic> {
     let from_stdin = path == "-";
-    let name = if from_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
+    let name = name_of(path);
     let bytes = if from_stdin { read_stream(io::stdin(), 0) } else { read_file(path) };
     let bytes = bytes.map_err(|error| failure("read", &name, &error))?;
-    if let Some((what, remedy)) = binary_kind(&bytes) {
-        return Err(Diagnostic::error(None, format!("`{name}` is {what}")).help(remedy));
-    }
+    expect_text(&name, &bytes)?;
     match String::from_utf8(bytes) {
         Ok(text) => Ok(sources.add(name, text)),
         Err(error) => {
@@ -28,6 +26,32 @@ pub fn read(path: &Path, sources: &mut Sources) -> Result<FileId, Diagnostic> {
             Err(Diagnostic::error(Span::new(file, at..at), "this byte is not valid UTF-8"))
         }
     }
+}
+
+/// Hands a file, or standard input for `-`, to something that reads it piece by piece.
+pub fn stream<T>(
+    path: &Path,
+    read: impl FnOnce(&mut dyn Read) -> io::Result<T>,
+) -> Result<T, Diagnostic> {
+    let name = name_of(path);
+    let failed = |error| failure("read", &name, &error);
+    let mut stream: BufReader<Box<dyn Read>> = BufReader::new(if path == "-" {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).map_err(failed)?)
+    });
+    expect_text(&name, stream.fill_buf().map_err(failed)?)?;
+    read(&mut stream).map_err(failed)
+}
+
+fn name_of(path: &Path) -> String {
+    if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+fn expect_text(name: &str, start: &[u8]) -> Result<(), Diagnostic> {
+    let refuse =
+        |(what, remedy)| Diagnostic::error(None, format!("`{name}` is {what}")).help(remedy);
+    binary_kind(start).map(refuse).map_or(Ok(()), Err)
 }
 
 /// Finds included rules in the file system.

@@ -16,6 +16,7 @@ mod lsp;
 mod opt;
 mod prove;
 mod repair;
+mod triage;
 mod validate;
 
 use std::ffi::OsString;
@@ -50,6 +51,7 @@ enum Command {
     Validate(validate::Args),
     Repair(repair::Args),
     Check(check::Args),
+    Triage(triage::Args),
     Fmt(fmt::Args),
     Lsp(lsp::Args),
     Completions(completions::Args),
@@ -64,6 +66,7 @@ impl Command {
             Command::Validate(args) => validate::run(args, sources),
             Command::Repair(args) => repair::run(args, sources),
             Command::Check(args) => check::run(&args, sources),
+            Command::Triage(args) => triage::run(&args, sources),
             Command::Fmt(args) => fmt::run(&args, sources),
             Command::Lsp(args) => lsp::run(&args),
             Command::Completions(args) => completions::run(&args),

@@ -13,6 +13,7 @@ pub mod prove;
 mod repair;
 mod summary;
 mod target;
+mod triage;
 mod validate;
 
 pub use check::{CheckReport, Coverage, RuleCoverage, check, saturation_errors};
@@ -24,4 +25,5 @@ pub use opt::{OptOptions, Optimized, Pass, opt};
 pub use repair::{RepairStats, Repaired, repair};
 pub use summary::{FunctionSummary, Optimality, RuleSummary, Summary};
 pub use target::{TargetChoice, Targets, target_help};
+pub use triage::{NamedRule, Triaged, triage};
 pub use validate::{Validated, validate};

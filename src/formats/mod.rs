@@ -15,6 +15,7 @@ mod mir;
 mod remarks;
 mod splice;
 
+pub use dag::trace;
 pub use detect::DumpFormat;
 pub use diff::unified_diff;
 pub use mir::Mir;

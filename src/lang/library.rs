@@ -10,6 +10,9 @@ static RULES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules");
 /// What messages put before the path of a built-in file.
 pub const PREFIX: &str = "<builtin>/";
 
+/// The folder that holds the model of LLVM's own combines.
+pub const MODEL: &str = "llvm/";
+
 /// A job for which a folder can have rules. Its entry file is the name with `.rules`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]

@@ -7,3 +7,4 @@ mod mir;
 mod reports;
 mod round_trip;
 mod support;
+mod triage;

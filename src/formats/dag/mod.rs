@@ -6,6 +6,7 @@
 mod leaf;
 mod node;
 mod read;
+pub mod trace;
 mod write;
 
 use std::ops::Range;
