@@ -23,6 +23,13 @@ impl<'a> Input<'a> {
         format: Option<DumpFormat>,
     ) -> Result<Self, Diagnostic> {
         let source = &sources[file];
+        if !source.text.contains('\n') && source.text.trim_end().contains('\r') {
+            let error = Diagnostic::error(
+                None,
+                format!("the lines of `{}` end in a bare carriage return", source.name),
+            );
+            return Err(error.help("convert them to LF or CRLF"));
+        }
         let format = format.or_else(|| DumpFormat::detect(&source.name, &source.text));
         let format = format.ok_or_else(|| {
             Diagnostic::error(Span::new(file, 0..0), "cannot tell what kind of dump this is")

@@ -37,11 +37,16 @@ fn an_empty_input_is_an_empty_module() {
 }
 
 #[test]
-fn what_is_not_text_is_named() {
+fn what_is_not_plain_text_is_named() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.ll");
     for (bytes, message) in [
         (&b"BC\xc0\xde\x35\x14"[..], "llvm-dis"),
+        (b"define void @f() {\rret void\r}\r", "bare carriage return"),
+        (
+            b"; pasted\n\xc2\xa0define void @f() {\n",
+            "a.ll:2:1: error: expected LLVM IR, such as `define` or `target`, not the character '\\u{a0}'",
+        ),
         (b"\xff\xfed\0e\0", "UTF-16"),
         (b"; ok\n; caf\xe9\n", "a.ll:2:6: error: this byte is not valid UTF-8"),
     ] {

@@ -145,6 +145,8 @@ impl<'a> Module<'a> {
                     self.declarations_end = self.declarations_end.min(start);
                     self.release = self.release.or_else(|| release(line));
                 }
+                // A colour code or a no-break space would hide what the line is.
+                Some(0x1b | 0x80..) => return Err(self.cursor(start).expected("LLVM IR")),
                 Some(b'a' | b'd' | b't' | b'u') => self.scan_keyword_line(start..end, line)?,
                 _ => {}
             }

@@ -175,6 +175,9 @@ impl<'a> Cursor<'a> {
                 let quote = self.span();
                 (Span { end: quote.start + 1, ..quote }, "this string is never closed".to_owned())
             }
+            Some(stray) if self.token == Token::End => {
+                (self.span(), format!("expected {what}, not the character {stray:?}"))
+            }
             Some(_) => (self.span(), format!("expected {what}")),
         };
         Box::new(Diagnostic::error(span, message))
