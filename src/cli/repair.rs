@@ -3,6 +3,7 @@
 use super::options::{InputArgs, OutputArgs, RuleArgs, TargetArgs};
 use super::{Outcome, Status, files, findings, report};
 use crate::driver::{self, Input, Machines, RepairStats};
+use crate::formats::unified_diff;
 use crate::lang::library::Part;
 use crate::source::Sources;
 
@@ -15,6 +16,10 @@ pub struct Args {
 
     #[command(flatten)]
     output: OutputArgs,
+
+    /// Print a unified diff in place of the whole dump
+    #[arg(long)]
+    diff: bool,
 
     /// Say how much was mended
     #[arg(long)]
@@ -54,7 +59,12 @@ pub fn run(args: Args, sources: &mut Sources) -> Outcome {
         driver::repair(&Machines::new(&rules, &targets), input)?;
     let status = findings::status(&reports);
     let withheld = status != Status::Clean && args.output.output.as_os_str() != "-";
-    if !withheld {
+    if args.diff && !withheld {
+        files::write(
+            &args.output.output,
+            unified_diff(&sources[file].name, input.text, &text.to_string()),
+        )?;
+    } else if !withheld {
         files::write(&args.output.output, text)?;
     }
     if args.json {

@@ -133,14 +133,13 @@ impl Builder<'_> {
             (_, Some(&Transfer::Stores { value, address })) => {
                 let cells = self.cells(inst, value, address)?;
                 for (cell, part) in cells.into_iter().zip(self.read(inst, value, Usage::Handed)) {
-                    let node = self.add(Def::Handed(inst, Hand::Spilled), cell, &[part]);
-                    self.pending.push((cell, Content { node, stale: false }));
+                    self.spill(inst, part, cell);
                 }
                 Some(())
             }
             (_, Some(&Transfer::Loads { value, address })) => {
                 let cells = self.cells(inst, value, address)?;
-                let stored: Nodes = cells.into_iter().map(|cell| self.content(cell).node).collect();
+                let stored: Nodes = cells.into_iter().map(|cell| self.stored(cell)).collect();
                 self.write(inst, value, |part| {
                     (Def::Handed(inst, Hand::Reloaded), [stored[part]].into_iter().collect())
                 });
@@ -148,6 +147,26 @@ impl Builder<'_> {
             }
             _ => None,
         }
+    }
+
+    fn spill(&mut self, inst: InstId, value: NodeId, cell: Cell) {
+        let location = self.extra(Extra::Cell(cell));
+        let mut inputs = Nodes::from_elem(value, 1);
+        if cell.offset.is_none() {
+            let in_bundle = self
+                .pending
+                .iter()
+                .rfind(|(written, _)| *written == location)
+                .map(|(_, it)| it.node);
+            inputs.push(in_bundle.unwrap_or_else(|| self.stored(cell)));
+        }
+        let node = self.add(Def::Handed(inst, Hand::Spilled), location, &inputs);
+        self.pending.push((location, Content { node, stale: false }));
+    }
+
+    fn stored(&mut self, cell: Cell) -> NodeId {
+        let location = self.extra(Extra::Cell(cell));
+        self.content(location).node
     }
 
     fn moves(&mut self, inst: InstId, sources: &[usize]) -> Option<()> {
@@ -262,7 +281,7 @@ impl Builder<'_> {
     fn overwrite(&mut self, inst: InstId, slot: crate::ir::SlotId) {
         let only_loads = matches!(self.code.function.memory_of(inst), [memory] if !memory.access.contains(Access::STORE));
         if self.slots.is_followed(slot) && !only_loads {
-            let location = self.extra(Extra::Cell(Cell { slot, base: None, offset: 0 }));
+            let location = self.extra(Extra::Cell(Cell { slot, offset: Some(0) }));
             let node = self.add(Def::Clobbered(inst), location, &[]);
             self.pending.push((location, Content { node, stale: false }));
         }
@@ -418,14 +437,21 @@ impl Builder<'_> {
     }
 
     /// The cells that a load or a store of the operand `value` covers.
-    fn cells(&mut self, inst: InstId, value: usize, address: Address) -> Option<Locations> {
+    fn cells(
+        &mut self,
+        inst: InstId,
+        value: usize,
+        address: Address,
+    ) -> Option<SmallVec<[Cell; 2]>> {
         let operand = &self.code.function.operands_of(inst)[value];
         let (parts, bytes) =
             (self.locations(operand).len() as i64, self.code.bytes_per_part(operand)?);
         let first = self.slots.cell(self.code, inst, address, bytes as u64 * parts as u64)?;
-        let cell =
-            |part| Cell { offset: first.offset.wrapping_add(part * i64::from(bytes)), ..first };
-        Some((0..parts).map(|part| self.extra(Extra::Cell(cell(part)))).collect())
+        let cell = |part| Cell {
+            offset: first.offset.map(|offset| offset.wrapping_add(part * i64::from(bytes))),
+            ..first
+        };
+        Some((0..parts).map(cell).collect())
     }
 
     fn extra(&mut self, extra: Extra) -> Location {

@@ -21,6 +21,12 @@ fn llc(version: &str, stage: &str, input: &str) -> String {
     run("llc-22", format!("{target} {stage}").split(' '), input)
 }
 
+fn compile(version: &str, source: &str) -> String {
+    let target =
+        format!("--target=hexagon -m{version} -mhvx={version} -mhvx-length=128b -mhvx-qfloat");
+    run("clang-22", format!("{target} -O2 -S -emit-llvm -x c - -o -").split(' '), source)
+}
+
 const VERIFY: &str = "-x mir -run-pass=none -verify-machineinstrs";
 const FINISH: &str =
     "-x mir -start-before=hexagon-rdf-opt -verify-machineinstrs -filetype=obj -o /dev/null";
@@ -72,6 +78,29 @@ fn wrong_encodings_are_reported_and_clean_code_is_not() {
     }
 }
 
+/// By then spills are stores through scratch registers, and instructions are in packets.
+#[test]
+fn the_verdicts_hold_at_the_end_of_the_pipeline() {
+    for name in ["pairs", "call_pair", "rotate", "diamond32"] {
+        let original = corpus(&format!("dumps/{name}.v79.mir"));
+        let late = |text: &str| {
+            llc("v79", "-x mir -start-before=hexagon-rdf-opt -stop-after=hexagon-packetizer", text)
+        };
+        let count = |text: &str| tool::validate("v79", text, None).len();
+        assert_eq!(count(&late(&original)), count(&original), "{name}");
+        assert_eq!(count(&late(&tool::repair("v79", &original).0)), 0, "{name}");
+    }
+}
+
+#[test]
+fn the_example_goes_from_c_to_an_object_file() {
+    let source = include_str!("../../../examples/qfloat-spill/scale.c");
+    let original = llc("v79", "-O2 -stop-before=hexagon-rdf-opt", &compile("v79", source));
+    let (repaired, stats) = tool::repair("v79", &original);
+    assert_eq!(stats.instructions_added, 1);
+    llc("v79", FINISH, &repaired);
+}
+
 #[test]
 fn repairs_under_full_register_pressure_pass_the_verifier() {
     let original: String = (0..100).map(programs::function).collect();
@@ -89,11 +118,7 @@ fn compiled_kernels_are_repaired_right() {
         let (mut changed, mut added, mut harmful) = (0, 0, 0);
         for seeds in &(0..count).chunks(10) {
             let source: String = seeds.map(|seed| kernels::kernel(seed, version)).collect();
-            let flags = format!(
-                "--target=hexagon -m{version} -mhvx={version} -mhvx-length=128b -mhvx-qfloat -O2 -S -emit-llvm -x c - -o -"
-            );
-            let module =
-                run("clang-22", flags.split(' '), &format!("{}{source}", kernels::PRELUDE));
+            let module = compile(version, &format!("{}{source}", kernels::PRELUDE));
             // The pipeliner of llc-22 crashes on some of these loops.
             let original =
                 llc(version, "-O2 -enable-pipeliner=false -stop-before=hexagon-rdf-opt", &module);
