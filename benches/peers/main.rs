@@ -58,6 +58,24 @@ const CASES: &[Case] = &[
         peer: "llc-22 -mcpu=gfx1030 -run-pass=si-fold-operands -o -",
     },
     Case {
+        name: "sink",
+        input: || inputs::mir("gfx1030", Stage::Before("machine-sink")),
+        satcomb: "opt --passes=sink -mcpu=gfx1030",
+        peer: "llc-22 -mcpu=gfx1030 -run-pass=machine-sink -o -",
+    },
+    Case {
+        name: "pair, gfx1100",
+        input: || inputs::mir("gfx1100", Stage::Before("gcn-create-vopd")),
+        satcomb: "opt --passes=pair -mcpu=gfx1100",
+        peer: "llc-22 -mcpu=gfx1100 -run-pass=gcn-create-vopd -o -",
+    },
+    Case {
+        name: "pair, gfx1250",
+        input: || inputs::mir("gfx1250", Stage::Before("gcn-create-vopd")),
+        satcomb: "opt --passes=pair -mcpu=gfx1250",
+        peer: "llc-22 -mcpu=gfx1250 -run-pass=gcn-create-vopd -o -",
+    },
+    Case {
         name: "validate, Hexagon",
         input: inputs::hexagon,
         satcomb: "validate",

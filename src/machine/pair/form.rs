@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use index_vec::{IndexVec, index_vec};
 use itertools::iproduct;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::legality::Judge;
@@ -20,8 +20,6 @@ use crate::machine::motion::Effects;
 struct Node<'a> {
     insts: Range<InstId>,
     halves: SmallVec<[Half<'a>; 2]>,
-    /// X and Y, if it is the earlier of a pair.
-    pair: Option<[Half<'a>; 2]>,
 }
 
 impl Node<'_> {
@@ -30,10 +28,15 @@ impl Node<'_> {
     }
 }
 
+/// X and Y, each as a node and the index of one of its halves.
+type Joint = [(NodeId, u16); 2];
+
 struct Former<'a> {
     code: &'a Code<'a>,
     judge: Judge<'a>,
     nodes: IndexVec<NodeId, Node<'a>>,
+    /// For two nodes of the block at hand that have been tried: which halves of theirs join best.
+    joints: FxHashMap<(NodeId, NodeId), Option<Joint>>,
     /// While a block is scanned from its end: that block, for each unit that is read further on.
     read_in: IndexVec<Unit, Option<BlockId>>,
     /// The operands that are marked `killed`, but are no longer the last to read their registers.
@@ -47,6 +50,7 @@ pub fn pair(code: &Code, pairing: &Pairing) -> Edits {
         code,
         judge: Judge::new(code, pairing),
         nodes: IndexVec::with_capacity(code.function.insts.len()),
+        joints: FxHashMap::default(),
         read_in: index_vec![None; code.unit_count()],
         stale_kills: FxHashSet::default(),
         edits: Edits::default(),
@@ -57,7 +61,9 @@ pub fn pair(code: &Code, pairing: &Pairing) -> Edits {
     let mut scheduler = Scheduler::new(&graph);
     for (block, nodes) in code.function.blocks.indices().zip(blocks) {
         let count = nodes.len();
-        let slots = scheduler.schedule(nodes, |first, second| former.join(first, second));
+        former.joints = FxHashMap::default();
+        let slots =
+            scheduler.schedule(nodes, |first, second| former.joint(first, second).is_some());
         if slots.len() < count {
             former.find_stale_kills(block, &slots);
             former.rewrite(block, &slots);
@@ -77,8 +83,7 @@ impl Former<'_> {
         let (mut reads, mut writes) = (Vec::new(), Vec::new());
         while let Some(head) = insts.next() {
             let last = std::iter::from_fn(|| insts.next_if(|&inst| goes_with_last(inst))).last();
-            let mut node =
-                Node { insts: head..last.unwrap_or(head) + 1, halves: SmallVec::new(), pair: None };
+            let mut node = Node { insts: head..last.unwrap_or(head) + 1, halves: SmallVec::new() };
             let mut effects = Effects::empty();
             for inst in node.insts().filter(|&inst| !code.is_debug(inst)) {
                 effects |= code.effects(inst);
@@ -105,13 +110,18 @@ impl Former<'_> {
     }
 
     /// Takes the first encoding that works, with the earlier instruction as X if it can be.
-    fn join(&mut self, first: NodeId, second: NodeId) -> bool {
-        let halves = iproduct!(&self.nodes[first].halves, &self.nodes[second].halves);
-        let orders = halves.flat_map(|(&a, &b)| [[a, b], [b, a]]);
-        let pair =
-            orders.filter(|&halves| Half::fit(halves)).find(|&halves| self.judge.allows(halves));
-        self.nodes[first].pair = pair;
-        pair.is_some()
+    fn joint(&mut self, first: NodeId, second: NodeId) -> Option<Joint> {
+        let Former { joints, nodes, judge, .. } = self;
+        *joints.entry((first, second)).or_insert_with(|| {
+            let choices =
+                |node: NodeId| (0..nodes[node].halves.len() as u16).map(move |at| (node, at));
+            let mut orders =
+                iproduct!(choices(first), choices(second)).flat_map(|(a, b)| [[a, b], [b, a]]);
+            orders.find(|joint| {
+                let halves = joint.map(|(node, at)| nodes[node].halves[usize::from(at)]);
+                Half::fit(halves) && judge.allows(halves)
+            })
+        })
     }
 
     fn find_stale_kills(&mut self, block: BlockId, slots: &[Slot]) {
@@ -158,7 +168,9 @@ impl Former<'_> {
             }
         }
         for (slot, position) in slots.iter().zip(positions.into_iter().rev()) {
-            let pair = self.nodes[slot.first].pair;
+            let joint = slot.second.and_then(|second| self.joints[&(slot.first, second)]);
+            let pair =
+                joint.map(|joint| joint.map(|(node, at)| self.nodes[node].halves[usize::from(at)]));
             if let Some((halves, position)) = pair.zip(position) {
                 self.edits.push(Edit::Insert(position, self.dual(halves)));
             }

@@ -3,7 +3,8 @@
 //! Each instruction takes the nearest later partner that it can get. Two can meet if no chain of
 //! dependences leads from one to the other through a third. What depends on the first then goes
 //! after the pair, and the rest keeps its order. The order is updated after each choice, so two
-//! pairs never wait for each other.
+//! pairs never wait for each other. Afterwards each pair is undone in turn, and stays undone if its
+//! halves both find other partners: an augmenting path of length three.
 //!
 //! Nothing moves up past a load, and nothing moves down past the first use of a load. So whatever
 //! stood between the two still does.
@@ -78,6 +79,10 @@ pub struct Slot {
 }
 
 impl Slot {
+    fn single(node: NodeId) -> Slot {
+        Slot { first: node, second: None }
+    }
+
     pub fn nodes(self) -> impl Iterator<Item = NodeId> + Clone {
         std::iter::once(self.first).chain(self.second)
     }
@@ -156,7 +161,7 @@ impl Graph {
 /// What the search from one node has learnt of a later one.
 #[derive(Clone, Copy, Default)]
 struct Mark {
-    seeker: Option<NodeId>,
+    search: u64,
     position: u32,
     /// Whether it must stay after the seeker.
     follows: bool,
@@ -165,27 +170,70 @@ struct Mark {
 pub struct Scheduler<'a> {
     graph: &'a Graph,
     marks: IndexVec<NodeId, Mark>,
+    /// How many searches there have been.
+    search: u64,
 }
 
 impl<'a> Scheduler<'a> {
     pub fn new(graph: &'a Graph) -> Scheduler<'a> {
-        Scheduler { graph, marks: index_vec![Mark::default(); graph.nodes.len()] }
+        Scheduler { graph, marks: index_vec![Mark::default(); graph.nodes.len()], search: 0 }
     }
 
-    /// The new order of a block. `join` is asked about nodes that could meet, the earlier first,
-    /// and they become a pair if it agrees.
+    /// The new order of a block. `joins` is asked whether nodes that could meet make a legal pair,
+    /// the earlier first.
     pub fn schedule(
         &mut self,
         block: Range<usize>,
-        mut join: impl FnMut(NodeId, NodeId) -> bool,
+        mut joins: impl FnMut(NodeId, NodeId) -> bool,
     ) -> Vec<Slot> {
-        let mut slots: Vec<_> =
-            block.map(|node| Slot { first: node.into(), second: None }).collect();
-        let mut done = Vec::with_capacity(slots.len());
+        let mut slots: Vec<_> = block.map(|node| Slot::single(node.into())).collect();
+        self.pair_greedily(&mut slots, &mut joins);
+        self.augment(slots, &mut joins)
+    }
+
+    fn pair_greedily(
+        &mut self,
+        slots: &mut Vec<Slot>,
+        joins: &mut impl FnMut(NodeId, NodeId) -> bool,
+    ) {
+        let mut done = 0;
         for start in 0..slots.len() {
             let window = start..slots.len().min(start + WINDOW + 1);
-            if !self.pair_head(&mut slots[window], &mut join) {
-                done.push(slots[start]);
+            if !self.pair_head(&mut slots[window], joins) {
+                slots[done] = slots[start];
+                done += 1;
+            }
+        }
+        slots.truncate(done);
+    }
+
+    fn augment(
+        &mut self,
+        mut ahead: Vec<Slot>,
+        joins: &mut impl FnMut(NodeId, NodeId) -> bool,
+    ) -> Vec<Slot> {
+        ahead.reverse();
+        let (mut done, mut trial) = (Vec::<Slot>::with_capacity(ahead.len()), Vec::new());
+        while let Some(slot) = ahead.pop() {
+            let Slot { first, second: Some(second) } = slot else {
+                done.push(slot);
+                continue;
+            };
+            let (start, end) =
+                (done.len().saturating_sub(WINDOW), ahead.len().saturating_sub(WINDOW));
+            trial.clear();
+            trial.extend(&done[start..]);
+            trial.extend([first, second].map(Slot::single));
+            trial.extend(ahead[end..].iter().rev());
+            let unpaired = trial.len();
+            let is_half = |node| node == first || node == second;
+            self.pair_greedily(&mut trial, &mut |a, b| is_half(a) != is_half(b) && joins(a, b));
+            if trial.len() + 2 == unpaired {
+                done.truncate(start);
+                ahead.truncate(end);
+                ahead.extend(trial.iter().rev());
+            } else {
+                done.push(slot);
             }
         }
         done
@@ -199,14 +247,16 @@ impl<'a> Scheduler<'a> {
     fn pair_head(
         &mut self,
         slots: &mut [Slot],
-        join: &mut impl FnMut(NodeId, NodeId) -> bool,
+        joins: &mut impl FnMut(NodeId, NodeId) -> bool,
     ) -> bool {
-        if !self.is_free(slots[0]) {
+        let last_free = || slots.iter().rposition(|&slot| self.is_free(slot));
+        let Some(last @ 1..) = self.is_free(slots[0]).then(last_free).flatten() else {
             return false;
-        }
+        };
+        self.search += 1;
         let seeker = slots[0].first;
         let (mut last_load, mut any_follows) = (0, false);
-        for (position, &slot) in slots.iter().enumerate().skip(1) {
+        for (position, &slot) in slots[..=last].iter().enumerate().skip(1) {
             let kind = self.graph.kind(slot);
             // How it depends on the seeker, whether through a third, and what it must stay after.
             let (mut direct, mut indirect, mut after) = (None, false, last_load);
@@ -217,13 +267,13 @@ impl<'a> Scheduler<'a> {
                 let mark = self.marks[node];
                 if node == seeker {
                     direct = direct.max(Some(dependence));
-                } else if mark.seeker == Some(seeker) {
+                } else if mark.search == self.search {
                     indirect |= mark.follows;
                     after = after.max(mark.position as usize);
                 }
             }
             let can_meet = !indirect && direct != Some(Dependence::Value);
-            if can_meet && self.is_free(slot) && join(seeker, slot.first) {
+            if can_meet && self.is_free(slot) && joins(seeker, slot.first) {
                 self.merge(&mut slots[..=position], after);
                 return true;
             }
@@ -234,7 +284,7 @@ impl<'a> Scheduler<'a> {
             }
             any_follows |= follows;
             last_load = if kind.contains(Kind::LOAD) { position } else { last_load };
-            let mark = Mark { seeker: Some(seeker), position: position as u32, follows };
+            let mark = Mark { search: self.search, position: position as u32, follows };
             slot.nodes().for_each(|node| self.marks[node] = mark);
         }
         false
