@@ -72,7 +72,10 @@ impl<'a> OperandReader<'a> {
         } else if text == "null" {
             OperandKind::Physical("sgpr_null".into())
         } else if let Some(value) = self.symbols.evaluate(text) {
-            OperandKind::Immediate(value)
+            // One 32-bit value can be written signed or unsigned.
+            let unsigned =
+                i32::try_from(value).ok().filter(|&it| it < -16 && format != Format::F64);
+            OperandKind::Immediate(unsigned.map_or(value, |it| it.cast_unsigned().into()))
         } else if let Some(value) = float() {
             OperandKind::Immediate(value.bits.cast_signed())
         } else if text.contains('@') {

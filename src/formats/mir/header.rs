@@ -35,7 +35,9 @@ impl<'a> Header<'a> {
             let line_start = cursor.at;
             cursor.skip_blanks();
             let indent = cursor.at - line_start;
-            if at_block(cursor) {
+            if section == "registers" && self.printed_register(cursor).is_some() {
+                continue;
+            } else if at_block(cursor) {
                 cursor.at = line_start;
                 return;
             } else if cursor.eat(LOG_OPENING) {
@@ -78,6 +80,19 @@ impl<'a> Header<'a> {
         if !value.is_empty() {
             self.properties.push((intern(key), intern(value)));
         }
+    }
+
+    /// Takes a line of `registers:` if it is just as llc prints it. Most of a header is such lines.
+    fn printed_register(&mut self, cursor: &mut Cursor<'a>) -> Option<()> {
+        let mut line = cursor.clone();
+        let id = line.eat("- { id: ").then(|| line.number())??;
+        let class = line.eat(", class: ").then(|| line.word())?;
+        line.looking_at(", ")
+            .then(|| line.finish_line())
+            .filter(|rest| rest.trim_end().ends_with('}'))?;
+        self.classes.insert(id, (class != "_").then(|| intern(class)));
+        cursor.at = line.at;
+        Some(())
     }
 
     /// Takes in one item of the list `section`, or a whole list or mapping in brackets.

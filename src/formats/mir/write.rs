@@ -16,7 +16,10 @@ use crate::source::{Span, Symbol};
 /// `span` is the text that `function` was read from.
 pub fn write(text: &str, span: Span, function: &Function, edits: &Edits) -> Patch {
     let mut header = Header::default();
-    header.read(&mut Cursor::new(text, span));
+    // It says which numbers are taken, and where slots are listed.
+    if !edits.vregs.is_empty() || !edits.slots.is_empty() {
+        header.read(&mut Cursor::new(text, span));
+    }
     let mut writer = Writer {
         text,
         span,

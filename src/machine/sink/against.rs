@@ -12,7 +12,7 @@ use super::legality::Move;
 use super::roles::Sinking;
 use super::sites::{Site, Sites};
 use super::ssa::Ssa;
-use crate::ir::{BlockId, InstId, OperandKind};
+use crate::ir::{BlockId, InstId, Operand, OperandKind};
 use crate::machine::motion::mismatch;
 use crate::machine::{Code, Finding};
 use crate::source::Symbol;
@@ -24,9 +24,8 @@ pub fn check_sinking(old: &Code, new: &Code, sinking: &Sinking) -> Option<Vec<Fi
 }
 
 fn compare(mut old: Ssa, new: &Code, sinking: &Sinking) -> Result<Vec<Finding>, Finding> {
-    let defined_again = |operand: &crate::ir::Operand| {
-        mismatch(operand.span, "the function is no longer in SSA form")
-    };
+    let defined_again =
+        |operand: &Operand| mismatch(operand.span, "the function is no longer in SSA form");
     let sites = Sites::new(old.code.cfg());
     let matched = correspond(&old, &Ssa::new(new).map_err(defined_again)?, &sites, sinking)?;
     old.coalesce(&matched.coalesced);
@@ -138,13 +137,14 @@ fn compare_exits(
         Site::Block(was) => Exit::of(layout.code, layout.sinking, was, |block| block),
         Site::Edge(_, to) => Exit { conditional: Vec::new(), otherwise: Some(to) },
     };
-    // A branch must also take the block that splits its edge, and no other.
-    let operands = branches(new, block).flat_map(|branch| new.function.operands_of(branch));
-    let strays = operands.into_iter().any(|it| matches!(it.kind, OperandKind::Block(to) if !new.cfg().successors(block).contains(&to)));
-    let is_stray_branch = |inst: InstId| layout.sinking.is_plain_branch(new, inst);
-    let plain = new.function.insts_of(block).filter(|&inst| is_stray_branch(inst)).count();
-    let all_at_end = plain == branches(new, block).filter(|&inst| is_stray_branch(inst)).count();
-    if strays || !all_at_end || Exit::of(new, layout.sinking, block, old_block) != expected {
+    // A branch that still names the end of a split edge would skip the new block.
+    let skips = branches(new, block).flat_map(|branch| new.function.operands_of(branch)).any(|operand| {
+        matches!(operand.kind, OperandKind::Block(to) if !new.cfg().successors(block).contains(&to))
+    });
+    let mut body =
+        new.function.insts_of(block).rev().skip_while(|&it| new.is_debug(it) || new.may_branch(it));
+    let branches_early = body.any(|inst| layout.sinking.is_plain_branch(new, inst));
+    if skips || branches_early || Exit::of(new, layout.sinking, block, old_block) != expected {
         return Err(mismatch(
             new.function.blocks[block].span,
             "this block no longer branches as it did",
