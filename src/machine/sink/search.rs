@@ -88,11 +88,7 @@ impl Search<'_, '_> {
             return None;
         }
         let deepest = self.deepest_site(inst, from).filter(|&site| site != Site::Block(from))?;
-        // These are best left beside their inputs, with which they will be coalesced.
-        let opcode = self.code.function.insts[inst].opcode.as_str();
-        if matches!(opcode, "REG_SEQUENCE" | "INSERT_SUBREG" | "SUBREG_TO_REG")
-            || !self.can_move(inst)
-        {
+        if !self.can_move(inst) {
             return None;
         }
         let above = |&site: &Site| match site {
