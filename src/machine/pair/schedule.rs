@@ -3,8 +3,8 @@
 //! Each instruction takes the nearest later partner that it can get. Two can meet if no chain of
 //! dependences leads from one to the other through a third. What depends on the first then goes
 //! after the pair, and the rest keeps its order. The order is updated after each choice, so two
-//! pairs never wait for each other. Afterwards each pair is undone in turn, and stays undone if its
-//! halves both find other partners: an augmenting path of length three.
+//! pairs never wait for each other. Afterwards each pair is undone in turn, and stays undone if two
+//! others can then be formed.
 //!
 //! Nothing moves up past a load, and nothing moves down past the first use of a load. So whatever
 //! stood between the two still does.
@@ -226,9 +226,8 @@ impl<'a> Scheduler<'a> {
             trial.extend([first, second].map(Slot::single));
             trial.extend(ahead[end..].iter().rev());
             let unpaired = trial.len();
-            let is_half = |node| node == first || node == second;
-            self.pair_greedily(&mut trial, &mut |a, b| is_half(a) != is_half(b) && joins(a, b));
-            if trial.len() + 2 == unpaired {
+            self.pair_greedily(&mut trial, &mut |a, b| (a, b) != (first, second) && joins(a, b));
+            if trial.len() + 2 <= unpaired {
                 done.truncate(start);
                 ahead.truncate(end);
                 ahead.extend(trial.iter().rev());
