@@ -1,7 +1,7 @@
 //! Tests that need LLVM 22 or the corpus. They fail when either is missing.
 
-mod any_form;
 mod amdgpu;
+mod any_form;
 mod code_size;
 mod generic_mir;
 mod hexagon;

@@ -84,7 +84,7 @@ fn overridden_cost(rules: &RuleSet, index: usize, patterns: &Index) -> Option<Di
 }
 
 /// An operator with a spelling is in use without a mention, since dumps are read with it. So is a
-/// set of opcodes, since passes ask for those by name.
+/// set of opcodes, and a few definitions, since passes ask for those by name.
 fn unused(rules: &RuleSet) -> Vec<Diagnostic> {
     let mentioned: FxHashSet<Span> =
         rules.names.references.iter().map(|&(_, declared)| declared).collect();
@@ -98,6 +98,9 @@ fn unused(rules: &RuleSet) -> Vec<Diagnostic> {
         Entity::Op(op) => rules.ops[op].spellings.is_empty(),
         Entity::Ops(set) => !rules.sets[set].members.iter().all(is_opcode),
         Entity::Inst => false,
+        Entity::Definition(id) => {
+            !crate::lang::SINKING_DEFINITIONS.contains(&rules.definitions[id].name.as_str())
+        }
         _ => true,
     };
     let idle = rules

@@ -278,6 +278,9 @@ pub enum PairQuery {
     HighestRegister,
 }
 
+/// The definitions that sinking asks for by name.
+pub const SINKING_DEFINITIONS: [&str; 3] = ["jump", "opposite_branches", "in_prologue"];
+
 /// A question that only a `sink` check can ask. [`super::FUNCTIONS`] says what each means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SinkQuery {

@@ -3,8 +3,8 @@
 //! Each instruction takes the nearest later partner that it can get. Two can meet if no chain of
 //! dependences leads from one to the other through a third. What depends on the first then goes
 //! after the pair, and the rest keeps its order. The order is updated after each choice, so two
-//! pairs never wait for each other. Afterwards each pair is undone in turn, and stays undone if two
-//! others can then be formed.
+//! pairs never wait for each other. Afterwards each pair is undone in turn, and stays undone if
+//! others can be formed in its place.
 //!
 //! Nothing moves up past a load, and nothing moves down past the first use of a load. So whatever
 //! stood between the two still does.
@@ -188,7 +188,8 @@ impl<'a> Scheduler<'a> {
     ) -> Vec<Slot> {
         let mut slots: Vec<_> = block.map(|node| Slot::single(node.into())).collect();
         self.pair_greedily(&mut slots, &mut joins);
-        self.augment(slots, &mut joins)
+        let traded = self.trade(slots.clone(), &mut joins);
+        if traded.len() < slots.len() { traded } else { slots }
     }
 
     fn pair_greedily(
@@ -207,7 +208,8 @@ impl<'a> Scheduler<'a> {
         slots.truncate(done);
     }
 
-    fn augment(
+    /// An even trade is taken too, since it may open the way to a gain further on.
+    fn trade(
         &mut self,
         mut ahead: Vec<Slot>,
         joins: &mut impl FnMut(NodeId, NodeId) -> bool,
@@ -227,10 +229,10 @@ impl<'a> Scheduler<'a> {
             trial.extend(ahead[end..].iter().rev());
             let unpaired = trial.len();
             self.pair_greedily(&mut trial, &mut |a, b| (a, b) != (first, second) && joins(a, b));
-            if trial.len() + 2 <= unpaired {
-                done.truncate(start);
-                ahead.truncate(end);
-                ahead.extend(trial.iter().rev());
+            if trial.len() < unpaired {
+                let (passed, rest) = trial.split_at(trial.len().min(done.len() - start + 1));
+                done.splice(start.., passed.iter().copied());
+                ahead.splice(end.., rest.iter().rev().copied());
             } else {
                 done.push(slot);
             }

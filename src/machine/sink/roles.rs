@@ -2,7 +2,7 @@
 
 use crate::ir::InstId;
 use crate::lang::eval::NoFacts;
-use crate::lang::{Check, Entity, Event, Expr, ExprKind, Value, VarId};
+use crate::lang::{Check, Entity, Event, Expr, ExprKind, SINKING_DEFINITIONS, Value, VarId};
 use crate::machine::{Code, Match, Model, Scope, Subject};
 use crate::source::Symbol;
 
@@ -24,23 +24,24 @@ pub struct Sinking<'r> {
 
 impl<'r> Sinking<'r> {
     pub fn new(model: &Model<'r>) -> Sinking<'r> {
+        let [jump, opposite_branches, in_prologue] = SINKING_DEFINITIONS;
         let value = |name| model.evaluator().value(&call(model, name, 0)?, &NoFacts);
         let text = |value: &Value| if let Value::Text(text) = value { Some(*text) } else { None };
         let pair = |value: &Value| match value {
             Value::List(pair) if pair.len() == 2 => Some([text(&pair[0])?, text(&pair[1])?]),
             _ => None,
         };
-        let opposites = match value("opposite_branches") {
+        let opposites = match value(opposite_branches) {
             Some(Value::List(pairs)) => pairs.iter().filter_map(pair).collect(),
             _ => Vec::new(),
         };
         let checks = model.specialised_checks(Event::Sink, &NoFacts);
         Sinking {
             checks: <(_, _)>::into(checks.into_iter().partition(|check| !asks_about_place(check))),
-            jump: value("jump").as_ref().and_then(text),
+            jump: value(jump).as_ref().and_then(text),
             opposites,
             cheap: model.set("Cheap").unwrap_or_default(),
-            in_prologue: call(model, "in_prologue", 1),
+            in_prologue: call(model, in_prologue, 1),
         }
     }
 
