@@ -6,6 +6,8 @@
 
 use std::fmt::Write;
 
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Status;
@@ -28,36 +30,53 @@ pub fn status(reports: &[Validated]) -> Status {
     }
 }
 
-/// A check's help is given with its first finding, and again only if it says something new.
-pub fn text(reports: &[Validated], sources: &Sources) -> String {
-    let (mut text, mut said) = (String::new(), rustc_hash::FxHashSet::default());
-    for (_, Finding { check, verdict, span, message, steps, help }) in all(reports) {
-        let doubt = if *verdict == Verdict::Undecided { "cannot tell: " } else { "" };
-        let _ = writeln!(
-            text,
-            "{}: {}: {doubt}{message} [{check}]",
-            sources.locate(*span),
-            verdict.severity()
-        );
-        let lines =
-            steps.iter().copied().chain([(*span, if steps.is_empty() { "" } else { "here" })]);
-        let width = lines.clone().map(|(_, what)| what.len()).max().unwrap_or(0);
-        for (place, what) in lines {
-            let file = &sources[place.file];
-            let elsewhere =
-                if place.file == span.file { String::new() } else { format!("  ({})", file.name) };
-            let line = file.line_and_column(place.start).0;
-            let _ = writeln!(
-                text,
-                "  {what:width$} {line:>5} | {}{elsewhere}",
-                line_at(place, sources)
-            );
-        }
-        for help in help.iter().filter(|help| said.insert(help.as_str())) {
-            let _ = writeln!(text, "  = help: {help}");
-        }
+/// One text for each function. A help is given only with the first finding that has it.
+pub fn texts(reports: &[Validated], sources: &Sources) -> Vec<String> {
+    let mut first_with = FxHashMap::<&str, &Finding>::default();
+    for (_, finding) in all(reports) {
+        finding.help.iter().for_each(|help| _ = first_with.entry(help).or_insert(finding));
     }
-    text
+    let text = |report: &Validated| {
+        let mut text = String::new();
+        for finding in &report.findings {
+            describe(finding, sources, &mut text);
+            for help in
+                finding.help.iter().filter(|help| std::ptr::eq(first_with[help.as_str()], finding))
+            {
+                text.extend(["  = help: ", help, "\n"]);
+            }
+        }
+        text
+    };
+    let troubled: Vec<_> = reports.iter().filter(|report| !report.findings.is_empty()).collect();
+    // A few findings are not worth starting the threads for.
+    if troubled.len() < 8 {
+        troubled.into_iter().map(text).collect()
+    } else {
+        troubled.into_par_iter().map(text).collect()
+    }
+}
+
+fn describe(finding: &Finding, sources: &Sources, text: &mut String) {
+    let Finding { check, verdict, span, message, steps, .. } = finding;
+    let doubt = if *verdict == Verdict::Undecided { "cannot tell: " } else { "" };
+    let _ = writeln!(
+        text,
+        "{}: {}: {doubt}{message} [{check}]",
+        sources.locate(*span),
+        verdict.severity()
+    );
+    let lines = steps.iter().copied().chain([(*span, if steps.is_empty() { "" } else { "here" })]);
+    let width = lines.clone().map(|(_, what)| what.len()).max().unwrap_or(0);
+    for (place, what) in lines {
+        let file = &sources[place.file];
+        let _ = write!(text, "  {what:width$} {:>5} | ", file.line_and_column(place.start).0);
+        text.push_str(line_at(place, sources));
+        if place.file != span.file {
+            text.extend(["  (", &file.name, ")"]);
+        }
+        text.push('\n');
+    }
 }
 
 /// The line that a span starts on, without its indentation, and cut short if it is very long.

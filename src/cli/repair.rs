@@ -74,7 +74,7 @@ pub fn run(args: Args, sources: &mut Sources) -> Outcome {
         }));
         return Ok(status);
     }
-    report::remark(findings::text(&reports, sources));
+    findings::texts(&reports, sources).into_iter().for_each(report::remark);
     if args.stats {
         let RepairStats { functions_changed, findings_mended, instructions_added } = stats;
         report::remark(format_args!(

@@ -75,7 +75,7 @@ pub fn run(args: Args, sources: &mut Sources) -> Outcome {
             findings: findings::entries(&reports, sources),
         }))?;
     } else {
-        report::remark(findings::text(&reports, sources));
+        findings::texts(&reports, sources).into_iter().for_each(report::remark);
     }
     if errors.is_empty() {
         Ok(findings::status(&reports))

@@ -123,6 +123,7 @@ pub struct Model<'r> {
     /// Finds one of those by the address of any copy.
     list_at: FxHashMap<usize, usize>,
     opcodes: RwLock<FxHashMap<Symbol, Arc<Opcode>>>,
+    pub(super) experience: super::validate::Experience,
 }
 
 impl<'r> Model<'r> {
@@ -154,6 +155,7 @@ impl<'r> Model<'r> {
             lists: Vec::new(),
             list_at: FxHashMap::default(),
             opcodes: RwLock::default(),
+            experience: Default::default(),
         };
         model.gather_lists();
         model

@@ -279,13 +279,7 @@ impl Observer for Scope<'_> {
             Query::Type
                 | Query::DefinedBy
                 | Query::Machine(
-                    Opcode
-                        | Instruction
-                        | IsImplicit
-                        | MayHold
-                        | MustHold
-                        | MayHoldMoved
-                        | Property
+                    Opcode | Instruction | IsImplicit | MayHold | MustHold | MayHoldMoved
                 )
         );
         self.situational.set(self.situational.get() || !steady);

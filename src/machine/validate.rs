@@ -1,9 +1,11 @@
 //! Runs the checks on each instruction, and on each register that is read.
 //!
-//! Most guards look only at an opcode and at the flows that an operand is in. Their outcome is
-//! remembered under just that, so most operands cost one look-up.
+//! Most guards look only at an opcode and at the flows that an operand is in. If such a check passes
+//! once, it passes wherever those are the same, so most operands cost one look-up.
 
-use rustc_hash::FxHashSet;
+use std::sync::{Arc, RwLock};
+
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::flow::{Fact, Usage};
@@ -13,7 +15,7 @@ use crate::lang::{Check, Event, RegisterFileId};
 use crate::source::Symbol;
 
 /// All that a guard can have learnt without its answer being situational.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Situation {
     Inst(Symbol),
     Read {
@@ -26,10 +28,18 @@ enum Situation {
     },
 }
 
+/// For each situation: the checks that may fail in it, by their places among those of the event.
+type Suspects = FxHashMap<Situation, Arc<[usize]>>;
+
+/// What the functions of one subtarget have shown so far.
+#[derive(Default)]
+pub(super) struct Experience(RwLock<Suspects>);
+
 struct Validator<'a> {
     scope: Scope<'a>,
-    /// The situations in which no check fails.
-    harmless: FxHashSet<Situation>,
+    shared: &'a Experience,
+    /// The part of that which this function has needed.
+    suspects: Suspects,
     findings: Vec<Finding>,
 }
 
@@ -37,8 +47,12 @@ struct Validator<'a> {
 pub fn validate(code: &Code) -> Vec<Finding> {
     let [on_inst, on_read] =
         [Event::Instruction, Event::Read].map(|event| Vec::from_iter(code.model.checks_on(event)));
-    let mut validator =
-        Validator { scope: Scope::new(code), harmless: FxHashSet::default(), findings: Vec::new() };
+    let mut validator = Validator {
+        scope: Scope::new(code),
+        shared: &code.model.experience,
+        suspects: Suspects::default(),
+        findings: Vec::new(),
+    };
     for inst in code.function.insts.indices() {
         if matches!(code.opcode(inst).generic, Some(Generic::Debug | Generic::Bundle)) {
             continue;
@@ -77,18 +91,27 @@ impl Situation {
 
 impl Validator<'_> {
     fn run(&mut self, checks: &[&Check], subject: Subject, situation: Situation) {
-        if self.harmless.contains(&situation) {
-            return;
-        }
-        let known = self.findings.len();
-        self.scope.take_situational();
-        for check in checks {
-            self.findings.extend(
-                Match::of(check, &self.scope, &[subject.into()]).map(|found| found.finding(check)),
-            );
-        }
-        if !self.scope.take_situational() && self.findings.len() == known {
-            self.harmless.insert(situation);
+        let (scope, subjects) = (&self.scope, [subject.into()]);
+        let may_fail = |check: &&Check| {
+            scope.take_situational();
+            Match::of(check, scope, &subjects).is_some() || scope.take_situational()
+        };
+        let suspects = self.suspects.entry(situation).or_insert_with_key(|situation| {
+            let known = self.shared.0.read().expect("no reader panics").get(situation).cloned();
+            known.unwrap_or_else(|| {
+                let found: Arc<[usize]> =
+                    itertools::Itertools::positions(checks.iter(), may_fail).collect();
+                self.shared
+                    .0
+                    .write()
+                    .expect("no writer panics")
+                    .insert(situation.clone(), Arc::clone(&found));
+                found
+            })
+        });
+        for check in suspects.iter().map(|&place| checks[place]) {
+            self.findings
+                .extend(Match::of(check, scope, &subjects).map(|found| found.finding(check)));
         }
     }
 }

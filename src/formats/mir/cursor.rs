@@ -13,6 +13,7 @@ pub struct Cursor<'a> {
 }
 
 /// Letters, digits and `_-$`.
+#[inline]
 pub fn is_register_char(byte: u8) -> bool {
     const TABLE: [bool; 256] = {
         let (mut table, mut byte) = ([false; 256], 0u8);
@@ -26,6 +27,7 @@ pub fn is_register_char(byte: u8) -> bool {
     TABLE[byte as usize]
 }
 
+#[inline]
 pub fn is_word_char(byte: u8) -> bool {
     is_register_char(byte) || byte == b'.'
 }
@@ -35,27 +37,33 @@ impl<'a> Cursor<'a> {
         Cursor { file: span.file, text: &text[..span.end as usize], at: span.start as usize }
     }
 
+    #[inline]
     pub fn at_end(&self) -> bool {
         self.at >= self.text.len()
     }
 
     /// The next byte. The text is taken to end in line breaks.
+    #[inline]
     pub fn peek(&self) -> u8 {
         self.peek_at(0)
     }
 
+    #[inline]
     pub fn peek_at(&self, ahead: usize) -> u8 {
         self.text.as_bytes().get(self.at + ahead).copied().unwrap_or(b'\n')
     }
 
+    #[inline]
     fn rest(&self) -> &'a [u8] {
         &self.text.as_bytes()[self.at..]
     }
 
+    #[inline]
     pub fn looking_at(&self, prefix: &str) -> bool {
         self.rest().starts_with(prefix.as_bytes())
     }
 
+    #[inline]
     pub fn eat(&mut self, prefix: &str) -> bool {
         let found = self.looking_at(prefix);
         self.at += if found { prefix.len() } else { 0 };
@@ -76,12 +84,14 @@ impl<'a> Cursor<'a> {
     }
 
     /// `wanted` must say the same of every byte that is not ASCII.
+    #[inline]
     pub fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'a str {
         let (start, rest) = (self.at, self.rest());
         self.at += rest.iter().position(|&byte| !wanted(byte)).unwrap_or(rest.len());
         self.since(start)
     }
 
+    #[inline]
     pub fn word(&mut self) -> &'a str {
         self.take_while(is_word_char)
     }
@@ -97,6 +107,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Skips blanks and `/* */` comments, but not the end of the line.
+    #[inline]
     pub fn skip_blanks(&mut self) {
         loop {
             match self.peek() {
@@ -163,6 +174,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    #[inline]
     pub fn since(&self, start: usize) -> &'a str {
         &self.text[start..self.at]
     }
