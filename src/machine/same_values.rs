@@ -68,11 +68,14 @@ struct Side<'a> {
     encodings: Option<&'a Encodings<'a>>,
     roles: IndexVec<InstId, Role>,
     work: Vec<InstId>,
+    /// For each node: the first that is not glue, going back, and the conversions on the way.
+    sources: IndexVec<NodeId, (NodeId, Debt)>,
 }
 
 impl<'a> Side<'a> {
     fn new(code: &'a Code<'a>, encodings: Option<&'a Encodings<'a>>) -> Result<Self, Diagnostic> {
-        let mut side = Side { code, encodings, roles: index_vec![], work: Vec::new() };
+        let mut side =
+            Side { code, encodings, roles: index_vec![], work: Vec::new(), sources: index_vec![] };
         for inst in code.function.insts.indices() {
             let role = side
                 .conversion(inst)?
@@ -82,6 +85,10 @@ impl<'a> Side<'a> {
                     Role::Work(side.work.len() as u32 - 1)
                 });
             side.roles.push(role);
+        }
+        for node in code.values().nodes.indices() {
+            let source = side.source(node);
+            side.sources.push(source);
         }
         Ok(side)
     }
@@ -165,20 +172,21 @@ impl<'a> Side<'a> {
             && self.each_encoding().any(|(_, it)| facts.always(node, it.neutral))
     }
 
-    /// Steps back through glue, telling `passed` of each conversion.
-    fn source(&self, mut node: NodeId, mut passed: impl FnMut(Conversion)) -> NodeId {
+    /// Steps back through glue. A node follows its inputs, so their sources are known.
+    fn source(&self, node: NodeId) -> (NodeId, Debt) {
         let values = self.code.values();
-        loop {
-            let def = values.nodes[node].def;
-            node = match (def, def.inst().map(|inst| &self.roles[inst])) {
-                (Def::Handed(..), Some(Role::Glue)) => values.inputs(node)[0],
-                (Def::Computed { operand: 0, .. }, Some(Role::Converts(source, conversions))) => {
-                    conversions.iter().copied().for_each(&mut passed);
-                    *source
-                }
-                _ => return node,
-            };
-        }
+        let def = values.nodes[node].def;
+        let (input, own) = match (def, def.inst().map(|inst| &self.roles[inst])) {
+            (Def::Handed(..), Some(Role::Glue)) => (values.inputs(node)[0], &[][..]),
+            (Def::Computed { operand: 0, .. }, Some(Role::Converts(input, own))) => {
+                (*input, &own[..])
+            }
+            _ => return (node, Debt::default()),
+        };
+        let (source, earlier) = &self.sources[input];
+        let mut passed = Debt::default();
+        own.iter().chain(&earlier.0).for_each(|&conversion| passed.add_new(conversion));
+        if passed.0.len() > LONGEST_DEBT { (node, Debt::default()) } else { (*source, passed) }
     }
 
     /// What must be the same for two nodes that are not glue to correspond.
@@ -367,8 +375,10 @@ impl Comparison<'_> {
             if self.old.code.facts().of(old).is_empty() {
                 continue;
             }
-            let old = self.old.source(old, |conversion| debt.add_old(conversion));
-            let new = self.new.source(new, |conversion| debt.add_new(conversion));
+            let (&(old, ref undone), &(new, ref done)) =
+                (&self.old.sources[old], &self.new.sources[new]);
+            undone.0.iter().for_each(|&conversion| debt.add_old(conversion));
+            done.0.iter().for_each(|&conversion| debt.add_new(conversion));
             if self.old.is_zero(old) && self.new.is_zero(new)
                 || self.old.code.facts().of(old).is_empty()
             {

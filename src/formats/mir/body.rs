@@ -10,6 +10,9 @@ use crate::source::{Diagnostic, Span, intern};
 
 pub type Parsed<T = ()> = Result<T, Diagnostic>;
 
+/// Passes may take time quadratic in the length of a bundle.
+const LONGEST_BUNDLE: usize = 1024;
+
 pub struct Reader<'a> {
     pub cursor: Cursor<'a>,
     pub header: Header<'a>,
@@ -189,6 +192,10 @@ impl Reader<'_> {
         }
         let id = self.function.insts.next_idx();
         traits.set(Traits::BUNDLED, self.open_bundle.is_some());
+        if self.open_bundle.is_some_and(|head| id.index() - head.index() > LONGEST_BUNDLE) {
+            let message = format!("a bundle cannot have more than {LONGEST_BUNDLE} instructions");
+            return Err(Diagnostic::error(self.cursor.span_since(start), message));
+        }
         if self.opens_bundle() {
             self.no_open_bundle()?;
             self.open_bundle = Some(id);

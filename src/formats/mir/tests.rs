@@ -158,6 +158,10 @@ fn mistakes_are_located() {
         ("bb.0:\n %0 %1 = A\n", "t.mir:2:5: expected `=` after the results"),
         ("bb.0:\n A :: (load\n", "t.mir:2:7: this is not closed on its line"),
         ("bb.0:\n A killed 3\n", "t.mir:2:11: expected a register after its flags"),
+        (
+            &format!("bb.0:\nA {{\n{}", "B\n".repeat(1025)),
+            "t.mir:1027:1: a bundle cannot have more than 1024 instructions",
+        ),
         ("int main() {}\n", "t.mir:1:1: there is no machine function in this file"),
     ] {
         assert_eq!(read(text).err().as_deref(), Some(message));
