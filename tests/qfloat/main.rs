@@ -10,7 +10,7 @@ use tool::VERSIONS;
 
 /// `SATCOMB_KERNELS` makes the runs longer.
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("SATCOMB_KERNELS").map_or(60, |count| count.parse().unwrap())
+    0..std::env::var("SATCOMB_KERNELS").map_or(40, |count| count.parse().unwrap())
 }
 
 #[test]

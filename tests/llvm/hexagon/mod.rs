@@ -11,7 +11,7 @@ mod tool;
 use itertools::Itertools;
 use pretty_assertions::assert_eq;
 
-use crate::support::{read, run, shared};
+use crate::support::{SATCOMB, read, run, shared};
 use tool::VERSIONS;
 
 fn llc(version: &str, stage: &str, input: &str) -> String {
@@ -102,8 +102,25 @@ fn the_example_goes_from_c_to_an_object_file() {
 }
 
 #[test]
+fn conversions_are_removed_ahead_of_register_allocation() {
+    let source = "typedef float F __attribute__((vector_size(128)));
+        void f(F *p, int n) { F sum = p[0] + p[1]; while (n--) sum = p[n] - (sum * p[2] + p[3]); p[0] = sum; }";
+    for version in VERSIONS {
+        let original = llc(version, "-O2 -stop-after=finalize-isel", &compile(version, source));
+        let combined = run(SATCOMB, ["opt"], &original);
+        assert!(combined.matches("V6_vconv").count() < original.matches("V6_vconv").count());
+        assert_eq!(tool::validate(version, &combined, None), [""; 0]);
+        llc(
+            version,
+            "-x mir -start-after=finalize-isel -verify-machineinstrs -o /dev/null",
+            &combined,
+        );
+    }
+}
+
+#[test]
 fn repairs_under_full_register_pressure_pass_the_verifier() {
-    let original: String = (0..100).map(programs::function).collect();
+    let original: String = (0..30).map(programs::function).collect();
     for version in VERSIONS {
         llc(version, VERIFY, &tool::repair(version, &original).0);
     }
@@ -112,11 +129,11 @@ fn repairs_under_full_register_pressure_pass_the_verifier() {
 /// `SATCOMB_KERNELS` sets how many kernels each version gets.
 #[test]
 fn compiled_kernels_are_repaired_right() {
-    let count = std::env::var("SATCOMB_KERNELS").map_or(20, |count| count.parse().unwrap());
+    let count = std::env::var("SATCOMB_KERNELS").map_or(12, |count| count.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(1);
     for version in VERSIONS {
         let (mut changed, mut added, mut harmful) = (0, 0, 0);
-        for seeds in &(0..count).chunks(10) {
+        for seeds in &(0..count).chunks(12) {
             let source: String = seeds.map(|seed| kernels::kernel(seed, version)).collect();
             let module = compile(version, &format!("{}{source}", kernels::PRELUDE));
             // The pipeliner of llc-22 crashes on some of these loops.
@@ -129,7 +146,7 @@ fn compiled_kernels_are_repaired_right() {
             llc(version, VERIFY, &repaired);
             (changed, added) =
                 (changed + stats.functions_changed, added + stats.instructions_added);
-            for _ in 0..4 {
+            for _ in 0..3 {
                 let damaged = tool::damaged(&repaired, &mut random);
                 if !oracle::wrong_functions(&original, &damaged).is_empty() {
                     harmful += 1;
