@@ -96,20 +96,34 @@ impl Prices {
         if let Some(&quote) = self.quotes.get(&(kind, *supplies)) {
             return quote;
         }
-        let op = catalog[kind].op;
-        let mut rules = program.costs_at(op).filter(|rule| rule.feeding.is_none());
-        let stated =
-            rules.find_map(|rule| self.quote_by(program, catalog, kind, supplies, Some(rule)));
-        let default = || {
-            self.quote_by(program, catalog, kind, supplies, None)
-                .expect("the default always applies")
-        };
-        let mut quote = stated.unwrap_or_else(default);
-        if !program.can_write(op, catalog.conditions.dialect) {
-            quote.cost = Cost::ILLEGAL;
-        }
+        let quote = self.work_out(program, catalog, kind, supplies);
         self.quotes.insert((kind, *supplies), quote);
         quote
+    }
+
+    fn work_out(
+        &mut self,
+        program: &Program,
+        catalog: &mut Catalog,
+        kind: KindId,
+        supplies: &Supplies,
+    ) -> Quote {
+        let op = catalog[kind].op;
+        if !program.can_write(op, catalog.conditions.dialect) {
+            return Quote { cost: Cost::ILLEGAL, ..Quote::default() };
+        }
+        // Kinds that differ in nothing that a cost asks about share their quotes.
+        let bare = Kind { flags: Flags::empty(), loose: false, ..catalog[kind] };
+        let asks =
+            |rule: &CostRule| rule.pattern.application().is_some_and(|it| !it.flags.is_empty());
+        if bare != catalog[kind] && !program.costs_at(op).any(asks) {
+            let bare = catalog.intern(program, bare);
+            return self.quote(program, catalog, bare, supplies);
+        }
+        let rules = program.costs_at(op).filter(|rule| rule.feeding.is_none());
+        let mut rules = rules.map(Some).chain([None]);
+        let quote = rules.find_map(|rule| self.quote_by(program, catalog, kind, supplies, rule));
+        quote.expect("the default always applies")
     }
 
     /// The price of an instruction whose operands are all plain registers.

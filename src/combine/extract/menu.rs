@@ -139,7 +139,11 @@ impl Menu {
             .fold(0u8, |free, index| free | u8::from(can_flip(index)) << index);
         let orbit = catalog.orbit(kind).clone();
         let mut entries: Vec<Entry> = Vec::new();
-        for (index, variant) in orbit.variants.iter().enumerate() {
+        let dialect = catalog.conditions.dialect;
+        let can_stand = |&(index, variant): &(usize, &Variant)| {
+            index == 0 || program.can_write(variant.op, dialect) || program.is_modifier(variant.op)
+        };
+        for (index, variant) in orbit.variants.iter().enumerate().filter(can_stand) {
             for flips in (0..=free).filter(|flips| flips & !free == 0) {
                 let entry = Entry {
                     variant: index as u8,

@@ -7,13 +7,8 @@ use crate::combine::lift::Opcodes;
 use crate::float::Float;
 use crate::ir::{Constant, Dialect, Element, Lane, OpId, Type};
 use crate::lang::eval::{Evaluator, NoFacts};
-use crate::lang::{
-    Bank, Control, DefinitionId, Entity, Expr, ExprKind, Form, RuleSet, Subtarget, Value,
-};
+use crate::lang::{Bank, Control, DefinitionId, Expr, ExprKind, Form, RuleSet, Subtarget, Value};
 use crate::source::Symbol;
-
-/// The definition that says of an operator whether it sets bits of its register beyond its type's.
-const FILLS_REGISTER: &str = "fills_register";
 
 pub struct Forms<'r> {
     pub(super) rules: &'r RuleSet,
@@ -57,11 +52,9 @@ impl<'r> Forms<'r> {
             forms.read.entry(form.opcode).or_default().push(form);
             forms.written[form.op].push(form);
         }
-        let declared = rules.names.get(FILLS_REGISTER.into(), subtarget.target);
-        if let Some(Entity::Definition(fills)) = declared.map(|it| it.entity) {
-            forms.fills_register =
-                rules.ops.indices().map(|op| forms.holds(fills, Value::Op(op))).collect();
-        }
+        let tests: Vec<_> = forms.banks.iter().filter_map(|bank| bank.filled_by).collect();
+        let fills = |op| tests.iter().any(|&test| forms.holds(test, Value::Op(op)));
+        forms.fills_register = rules.ops.indices().map(fills).collect();
         forms
     }
 
@@ -99,7 +92,7 @@ impl<'r> Forms<'r> {
         let declared = &self.rules.definitions[definition];
         let expr = |kind| Expr { kind, span: declared.span };
         let call = expr(ExprKind::Call(definition, vec![expr(ExprKind::Value(argument))]));
-        declared.arity == 1 && Evaluator::new(self.rules, &self.subtarget).holds(&call, &NoFacts)
+        Evaluator::new(self.rules, &self.subtarget).holds(&call, &NoFacts)
     }
 }
 

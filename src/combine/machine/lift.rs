@@ -12,10 +12,12 @@ use super::survey::{Argument, Register, Role, Source, Survey};
 use crate::combine::lift::{NotSsa, Room, edges, register};
 use crate::float::Flags;
 use crate::ir::{
-    Constant, Def, Dialect, Function, Graph, InstId, Lane, Place, Root, Setting, Side, Type, VReg,
-    Value, ValueId,
+    Constant, Def, Dialect, Function, Graph, InstId, Lane, OperandFlags, OperandKind, Place, Root,
+    Setting, Side, Type, VReg, Value, ValueId,
 };
 use crate::lang::Form;
+
+type LastReads = IndexVec<VReg, Option<Place>>;
 
 /// The graph of a function that has target instructions, and what ties it to that function.
 pub struct Selected<'a> {
@@ -53,7 +55,9 @@ impl<'a> Selected<'a> {
         };
         selected.survey.insts().for_each(|inst| selected.add_instruction(inst));
         selected.survey.insts().for_each(|inst| selected.connect_phi(inst));
-        function.insts.indices().for_each(|inst| selected.add_roots(inst));
+        let mut last_reads = index_vec![None; function.vregs.len()];
+        function.insts.indices().for_each(|inst| selected.add_roots(inst, &mut last_reads));
+        selected.prolong_inputs(&last_reads);
         Ok((!selected.graph.values.is_empty()).then_some(selected))
     }
 
@@ -168,7 +172,7 @@ impl<'a> Selected<'a> {
         }
     }
 
-    fn add_roots(&mut self, inst: InstId) {
+    fn add_roots(&mut self, inst: InstId, last_reads: &mut LastReads) {
         let (operands, role) = (self.survey.function.operands_of(inst), self.survey.roles[inst]);
         for (index, operand) in operands.iter().enumerate() {
             let Some(vreg) = register(operand) else { continue };
@@ -181,18 +185,26 @@ impl<'a> Selected<'a> {
             if let Some(value) = computed.filter(|_| pins) {
                 self.add_root(Root { value, place: self.place(inst, Side::After) }, None);
             }
-            if matches!(role, Role::Outside) && !operand.is_def() && !is_debug(operand) {
-                if let Some(value) = computed {
-                    self.add_root(Root { value, place }, part.is_none().then_some((inst, index)));
-                }
-                // Nothing changes an input, but prices ask where its register dies.
-                let part = part.or(operand.subregister);
-                for value in self.inputs[source].clone() {
-                    let held = self.registers[value].and_then(|held| held.part);
-                    if part.is_none() || held.is_none() || held == part {
-                        self.add_root(Root { value, place }, None);
-                    }
-                }
+            if operand.is_def() || operand.flags.contains(OperandFlags::DEBUG) {
+                continue;
+            }
+            let is_outside = matches!(role, Role::Outside);
+            if let Some(value) = computed.filter(|_| is_outside) {
+                self.add_root(Root { value, place }, part.is_none().then_some((inst, index)));
+            }
+            let lives_on = is_outside || part.or(operand.subregister).is_some();
+            if lives_on && !matches!(role, Role::Carrier) && !self.inputs[source].is_empty() {
+                last_reads[source] = last_reads[source].max(Some(place));
+            }
+        }
+    }
+
+    /// Nothing changes an input, but prices ask where its register dies. To llc's two-address pass,
+    /// a part of a tuple lives until the last read of any part.
+    fn prolong_inputs(&mut self, last_reads: &LastReads) {
+        for (vreg, place) in last_reads.iter_enumerated().filter_map(|(v, &it)| Some((v, it?))) {
+            for value in std::mem::take(&mut self.inputs[vreg]) {
+                self.add_root(Root { value, place }, None);
             }
         }
     }
@@ -201,9 +213,7 @@ impl<'a> Selected<'a> {
     fn read_at(&self, inst: InstId, index: usize) -> Place {
         let (function, fixed) = (self.survey.function, &self.survey.forms.fixed);
         match function.operands_of(inst).get(index + 1).map(|next| next.kind) {
-            Some(crate::ir::OperandKind::Block(from))
-                if fixed.is_phi(function.insts[inst].opcode) =>
-            {
+            Some(OperandKind::Block(from)) if fixed.is_phi(function.insts[inst].opcode) => {
                 Room::new(function, from, fixed).exit()
             }
             _ => self.place(inst, Side::Before),
@@ -214,8 +224,4 @@ impl<'a> Selected<'a> {
         self.graph.roots.push(root);
         self.readers.push(reader);
     }
-}
-
-fn is_debug(operand: &crate::ir::Operand) -> bool {
-    operand.flags.contains(crate::ir::OperandFlags::DEBUG)
 }

@@ -105,6 +105,8 @@ pub struct Bank {
     pub classes: Vec<NamePattern>,
     /// The subregisters that an instruction can read in place of a copy of them.
     pub parts: Vec<NamePattern>,
+    /// Says of an operator whether it sets bits of such a register beyond those of its type.
+    pub filled_by: Option<DefinitionId>,
 }
 
 /// `control NAME { registers: [...] }`: state that changes what instructions do.

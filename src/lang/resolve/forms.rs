@@ -6,8 +6,8 @@ use super::{Item, Resolved, Resolver, all};
 use crate::ir::{Dialect, Element, OpId, Type};
 use crate::lang::syntax::{self, DeclKind, ExprKind, Field, Name};
 use crate::lang::{
-    Accepts, Bank, Control, Entity, Form, FormField, FormParam, Implicit, ModifierBits, Modifiers,
-    NamePattern, Number, Shape, Slot, TargetId,
+    Accepts, Bank, Control, DefinitionId, Entity, Form, FormField, FormParam, Implicit,
+    ModifierBits, Modifiers, NamePattern, Number, Shape, Slot, TargetId,
 };
 use crate::source::{Span, Symbol, intern};
 
@@ -48,12 +48,25 @@ impl Resolver<'_> {
     }
 
     fn bank(&mut self, name: Name, fields: &[Field]) -> Resolved<()> {
-        let [classes, parts] = self.fields(fields, ["classes", "parts"])?;
+        let [classes, parts, filled_by] = self.fields(fields, ["classes", "parts", "filled_by"])?;
+        let filled_by = filled_by
+            .map(|it| self.name_in(it, "a definition").and_then(|it| self.predicate(it)))
+            .transpose()?;
         let classes = self.required(classes, "classes", name)?;
         let (classes, parts) = (self.name_patterns(Some(classes))?, self.name_patterns(parts)?);
-        let bank = Bank { name: name.text, target: self.target, classes, parts };
+        let bank = Bank { name: name.text, target: self.target, classes, parts, filled_by };
         self.rules.selection.banks.push(bank);
         Ok(())
+    }
+
+    fn predicate(&mut self, name: Name) -> Resolved<DefinitionId> {
+        match self.lookup(name) {
+            Some(Entity::Definition(id)) if self.rules.definitions[id].arity == 1 => Ok(id),
+            Some(Entity::Definition(_)) => {
+                Err(self.error(name.span, format!("`{name}` must have one parameter")))
+            }
+            _ => Err(self.not_a("definition", name, |it| matches!(it, Entity::Definition(_)))),
+        }
     }
 
     fn name_patterns(&mut self, list: Option<&syntax::Expr>) -> Resolved<Vec<NamePattern>> {
@@ -154,7 +167,8 @@ impl FormReader<'_, '_> {
 
     fn item(&mut self, item: &str, form: &mut Form) -> Resolved<()> {
         if let Some((prefix @ ("" | "dead "), register)) = item.split_once('$') {
-            form.implicit.push(Implicit { register: intern(register), clobbered: prefix != "" });
+            form.implicit
+                .push(Implicit { register: intern(register), clobbered: !prefix.is_empty() });
             return Ok(());
         }
         let hex = item.strip_prefix("0x").and_then(|digits| i64::from_str_radix(digits, 16).ok());
@@ -200,8 +214,8 @@ impl FormReader<'_, '_> {
             ("reg", _) => Ok(Accepts::Register),
             ("imm", _) => Ok(Accepts::Immediate(None)),
             _ if banks.contains(&word) => Ok(Accepts::Bank(name.text)),
-            (_, Some(Entity::Definition(id))) if rules.definitions[id].arity == 1 => {
-                Ok(Accepts::Immediate(Some(id)))
+            (_, Some(Entity::Definition(_))) => {
+                Ok(Accepts::Immediate(Some(self.resolver.predicate(name)?)))
             }
             _ => {
                 let known = banks.into_iter().chain(["reg", "imm"]);
