@@ -73,18 +73,23 @@ fn each_missed_fold_is_found() {
 
 /// The report of `code-size` on the kernels of one mode, `fast` or `strict`.
 fn kernel_report(mode: &str) -> Value {
+    report(&kernels(mode), &[])
+}
+
+/// The report of `code-size` on dumps before and after `opt`, which llc resumes with `options`.
+pub fn report(paths: &[PathBuf], options: &[&str]) -> Value {
     let scratch = tempfile::tempdir().unwrap();
     let [before, after] = ["before", "after"].map(|name| scratch.path().join(name));
     for folder in [&before, &after] {
         std::fs::create_dir(folder).unwrap();
     }
-    for path in kernels(mode) {
-        let (name, module) = (path.file_name().unwrap(), read(&path));
+    for path in paths {
+        let (name, module) = (path.file_name().unwrap(), read(path));
         std::fs::write(after.join(name), run(SATCOMB, ["opt", CPU], &module)).unwrap();
         std::fs::write(before.join(name), module).unwrap();
     }
-    let report =
-        run(shared("tools/code-size"), [Path::new("--json"), &before, &after, Path::new(CPU)], "");
+    let arguments = [Path::new("--json"), &before, &after, Path::new(CPU)].into_iter();
+    let report = run(shared("tools/code-size"), arguments.chain(options.iter().map(Path::new)), "");
     serde_json::from_str(&report).unwrap()
 }
 
@@ -93,7 +98,7 @@ fn kernels(mode: &str) -> Vec<PathBuf> {
 }
 
 /// By how many per cent a figure fell.
-fn saving(report: &Value, figure: &str) -> f64 {
+pub fn saving(report: &Value, figure: &str) -> f64 {
     let [before, after] = ["before", "after"].map(|side| report[side][figure].as_f64().unwrap());
     100.0 * (1.0 - after / before)
 }

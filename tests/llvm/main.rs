@@ -8,5 +8,6 @@ mod hexagon;
 mod mir;
 mod reports;
 mod round_trip;
+mod selected_mir;
 mod support;
 mod triage;

@@ -7,6 +7,7 @@ mod generate;
 mod hazards;
 mod interpret;
 mod print;
+mod selected;
 mod trace;
 
 use fastrand::Rng;
@@ -23,6 +24,9 @@ const GENERIC: &str = "fabs fabs fdiv frem copysign select select ldexp minnum m
     extractelement insertelement";
 const AMDGPU: &str = "fmul_legacy fma_legacy fmad_ftz fmed3 rcp rcp_legacy amdgcn_sin cvt_pkrtz";
 
+const CONSTANTS: &[f64] =
+    &[0.0, -0.0, 0.0, 1.0, -1.0, 1.0, 2.0, -0.5, 3.0, 0.1, f64::INFINITY, f64::NAN];
+
 const ATTRIBUTES: [&str; 6] = [
     r#""no-signed-zeros-fp-math"="true""#,
     r#""denormal-fp-math"="preserve-sign,preserve-sign""#,
@@ -38,6 +42,8 @@ struct Trial {
     attributes: &'static str,
     cpu: Option<&'static str>,
     nsz: NszReading,
+    /// Puts the text in a form that the interpreter reads.
+    translate: fn(&str) -> String,
 }
 
 fn trial(seed: u64, formats: &'static [Format], own_ops: &'static str) -> Trial {
@@ -52,13 +58,13 @@ fn trial(seed: u64, formats: &'static [Format], own_ops: &'static str) -> Trial 
     let format = random.usize(..formats.len());
     let formats = &formats[format..=format];
     let flags = if formats == [Format::F64] { Flags::FAST - Flags::CONTRACT } else { Flags::FAST };
-    let constants = &[0.0, -0.0, 0.0, 1.0, -1.0, 1.0, 2.0, -0.5, 3.0, 0.1, f64::INFINITY, f64::NAN];
-    let recipe = Recipe { ops, formats, flags, constants, size: random.usize(2..14) };
+    let recipe = Recipe { ops, formats, flags, constants: CONSTANTS, size: random.usize(2..14) };
     Trial {
         program: generate(&recipe, &mut random),
         attributes: ATTRIBUTES.get(random.usize(..16)).unwrap_or(&""),
         cpu,
         nsz: if random.u8(..4) == 0 { NszReading::Operands } else { NszReading::Result },
+        translate: str::to_owned,
     }
 }
 
@@ -72,9 +78,10 @@ fn attempt(seed: u64, trial: &Trial, before: &str) -> Result<usize, String> {
         let after = std::panic::catch_unwind(|| optimize(before, trial.cpu, options))
             .map_err(|_| format!("seed {seed}, {:?}, {options:?} panics:\n{before}", trial.cpu))?;
         if !seen.contains(&after) {
-            refines(before, &after, trial.nsz, 12).map_err(|why| {
-                format!("seed {seed}, {:?}, {options:?}\n{before}{after}{why}\n", trial.cpu)
-            })?;
+            refines(&(trial.translate)(before), &(trial.translate)(&after), trial.nsz, 12)
+                .map_err(|why| {
+                    format!("seed {seed}, {:?}, {options:?}\n{before}{after}{why}\n", trial.cpu)
+                })?;
             seen.push(after);
         }
     }
@@ -119,4 +126,30 @@ fn generic_mir_is_not_miscompiled() {
         |seed| trial(seed, &[F32, F32, F16, F64], "fmad minnum_ieee maxnum_ieee"),
         |trial| print::gmir(&RULES, &trial.program, trial.attributes),
     );
+}
+
+#[test]
+fn selected_mir_is_not_miscompiled() {
+    let make = |seed: u64| {
+        let mut random = Rng::with_seed(seed);
+        let lists = [ARITHMETIC, ARITHMETIC, selected::OPERATORS];
+        let ops = lists.into_iter().flat_map(str::split_whitespace).collect();
+        let like = trial(seed, &[Format::F32], "");
+        let recipe = Recipe {
+            ops,
+            formats: &[Format::F32],
+            flags: Flags::FAST,
+            constants: CONSTANTS,
+            size: random.usize(4..14),
+        };
+        let program =
+            std::iter::repeat_with(|| generate(&recipe, &mut random)).find(selected::can_write);
+        Trial {
+            program: program.unwrap(),
+            cpu: Some("gfx1030"),
+            translate: selected::to_generic,
+            ..like
+        }
+    };
+    holds_for_random_functions(make, |trial| selected::write(&trial.program, trial.attributes));
 }

@@ -15,7 +15,7 @@ fn spelling(rules: &RuleSet, op: &str, dialect: Dialect) -> &'static str {
     op.spellings.iter().find(|(of, _)| *of == dialect).expect("a spelling").1.as_str()
 }
 
-fn words(flags: Flags) -> String {
+pub fn words(flags: Flags) -> String {
     flags.words().map(|word| format!("{word} ")).join("")
 }
 

@@ -70,3 +70,22 @@ fn selection_dag() {
  t7: ch = CopyToReg t0, Register:f32 $vgpr0, t5",
     );
 }
+
+#[test]
+fn selected_mir() {
+    check(
+        "a.mir",
+        "
+ ---
+ name: f
+ body: |
+   bb.0:
+     %0:vgpr_32 = COPY $vgpr0
+-    %1:vgpr_32 = V_MUL_F32_e32 1077936128, %0, implicit $mode, implicit $exec
+-    %2:vgpr_32 = V_XOR_B32_e32 -2147483648, %1, implicit $exec
+-    $vgpr0 = COPY %2
++    %3:vgpr_32 = V_MUL_F32_e32 -1069547520, %0, implicit $mode, implicit $exec
++    $vgpr0 = COPY %3
+ ...",
+    );
+}
