@@ -66,10 +66,14 @@ impl Scene<'_> {
         }
     }
 
-    /// The input's name for an edge, or else the name of the instruction that it was made for.
+    /// What an edge is in terms of the input's values.
     pub(super) fn subject(&self, edge: Edge) -> String {
-        let site = self.tables.classes[edge.class()].site;
-        self.values.get(&edge).map_or_else(|| self.class_name(site), |&v| self.names[v].clone())
+        let class = &self.tables.classes[edge.class()];
+        match self.values.get(&edge) {
+            Some(&value) => self.names[value].clone(),
+            None if class.source.is_none() => format!("a part of {}", self.class_name(class.site)),
+            None => self.negate_if(Form::Leaf(self.class_name(edge.class())), true).to_string(),
+        }
     }
 
     pub(super) fn edge_form(&self, edge: Edge, inline: u8) -> Form {
