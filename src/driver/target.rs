@@ -53,6 +53,16 @@ impl<'a> Targets<'a> {
         self.rules
     }
 
+    /// The subtarget that the options name, all of the target that they name, or else all.
+    pub fn subtargets(&self) -> Vec<Subtarget> {
+        let chosen = self.choose(&TargetHint::default()).subtarget;
+        match (self.options.triple, self.options.cpu, switches(self.options.features).next()) {
+            (None, None, None) => self.rules.all_subtargets(),
+            (_, None, None) => self.rules.subtargets(chosen.target),
+            _ => vec![chosen],
+        }
+    }
+
     /// The subtarget for a function of which the dump says `hint`.
     pub fn choose(&self, hint: &TargetHint) -> TargetChoice {
         let generic = |what: &str, name: &str| TargetChoice {

@@ -8,10 +8,10 @@ use index_vec::IndexVec;
 use itertools::Itertools;
 
 pub use self::report::{Explained, FunctionExplanation};
-use super::combine::{Engine, Engines, Skipped};
+use super::combine::{Engine, Engines, Lifting, Skipped};
 use super::{Input, Targets};
 use crate::combine::explain::{Explanation, Question};
-use crate::combine::{self, Options};
+use crate::combine::{NotSsa, Options};
 use crate::formats::DumpFormat;
 use crate::ir::{Def, Dialect, Function, Graph, TargetHint, ValueId};
 use crate::lang::Expression;
@@ -128,24 +128,36 @@ impl Explainer<'_> {
             let note = remark(format!("this function is not combined, since {reason}"));
             Visit { notes: vec![note], ..Visit::default() }
         };
-        let mut visit = match combine::lift(function, &engine.spellings) {
-            Err(combine::NotSsa) => skip(Skipped::NotSsa),
+        let mut visit = match engine.lift(function) {
+            Err(NotSsa) => skip(Skipped::NotSsa),
             Ok(None) => Visit::default(),
             Ok(Some(_)) if function.env.strict => skip(Skipped::Strict),
             Ok(Some(_)) if function.optnone => skip(Skipped::Optnone),
             Ok(Some(lifted)) => {
-                let name = |value: ValueId| {
-                    let span = lifted.span(value).filter(|span| span.start < span.end);
-                    span.map_or(format!("%unnamed.{}", value.index()), |it| {
-                        self.sources.text(it).to_owned()
-                    })
-                };
-                let names = lifted.graph.values.indices().map(name).collect();
-                self.graph((&function.name, function.span), &engine, &lifted.graph, &names)
+                let (graph, names) = (lifted.graph(), self.names(function, &lifted));
+                let mut visit = self.graph((&function.name, function.span), &engine, graph, &names);
+                let output = engine.combiner.run(graph, &self.options.combine).graph;
+                if output.is_some_and(|output| lifted.lower(&output).is_none()) {
+                    let note = "the cheaper form cannot be written here, so `opt` keeps the input";
+                    visit.notes.push(remark(note.to_owned()));
+                }
+                visit
             }
         };
         visit.notes.extend(note.map(remark));
         Ok(visit)
+    }
+
+    fn names(&self, function: &Function, lifted: &Lifting) -> Names {
+        let name = |value: ValueId| {
+            let span = match lifted {
+                Lifting::Generic(generic) => generic.span(value),
+                Lifting::Selected(_) => lifted.register(value).map(|it| function.vregs[it].span),
+            };
+            let text = span.map(|span| self.sources.text(span)).filter(|text| !text.is_empty());
+            text.map_or_else(|| format!("%unnamed.{}", value.index()), str::to_owned)
+        };
+        lifted.graph().values.indices().map(name).collect()
     }
 
     fn graph(
