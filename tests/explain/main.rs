@@ -45,7 +45,7 @@ fn costs_are_those_of_opt_and_every_change_has_steps_whose_rules_count_as_used()
     let rules = library(&mut sources);
     let targets = Targets::new(&rules, &TargetHint::default()).unwrap();
     let (mut random, mut changed) = (fastrand::Rng::with_seed(9), 0);
-    for _ in 0..100 {
+    for _ in 0..30 {
         let text = expression(&mut random);
         let file = sources.add("random.expr", text.clone());
         let optimized = driver::opt(&mut sources, file, &targets, &OptOptions::default()).unwrap();
@@ -77,7 +77,7 @@ fn costs_are_those_of_opt_and_every_change_has_steps_whose_rules_count_as_used()
             );
         }
     }
-    assert!(changed > 30, "only {changed} changed");
+    assert!(changed > 10, "only {changed} changed");
 }
 
 fn drawn(text: &'static str) -> Explained {

@@ -11,3 +11,4 @@ mod round_trip;
 mod selected_mir;
 mod support;
 mod triage;
+mod tutorial;

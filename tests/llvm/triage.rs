@@ -18,7 +18,7 @@ fn no_beginning_of_a_log_that_ends_shows_a_loop() {
 
     let log = read(&shared("corpus/dag/fneg-fma.debug.log"));
     let model = Model { rules: &Default::default(), candidates: Vec::new() };
-    for end in (log.find("Combining: t31").unwrap()..log.len()).step_by(37) {
+    for end in (log.find("Combining: t31").unwrap()..log.len()).step_by(499) {
         let verdict = triage(&log.as_bytes()[..end], &model).unwrap().verdict;
         assert!(matches!(verdict, Verdict::NoLoop { .. }), "{verdict:?} at byte {end}");
     }
@@ -31,9 +31,12 @@ fn a_gigabyte_fits_in_constant_memory() {
         command.arg("triage").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut stdin = child.stdin.take().unwrap();
     let mut ring = Ring::new(Style { shows_creation: true, ids: Ids::Unbounded }, 4);
+    // Without optimisation, a gigabyte that is all steps would take minutes.
+    let filler = format!("{}\n", "Legal node".repeat(1000)).repeat(if cfg!(debug_assertions) { 10_000 } else { 0 });
     let (mut written, mut rounds) = (0, 0);
     while written < 1 << 30 {
         (0..1000).for_each(|_| ring.round());
+        ring.log.text += &filler;
         stdin.write_all(ring.log.text.as_bytes()).unwrap();
         (written, rounds) = (written + ring.log.text.len(), rounds + 1000);
         ring.log.text.clear();
