@@ -8,7 +8,7 @@ const RULE: &str = r#"
 include "float/ops.rules";
 
 rule double: (fmul $x, 2.0) => (fadd $x, $x);
-cost (fmul $a, fpimm:$k) = 2; // The constant has to be loaded.
+cost (fmul $a, $b) = 2 if is_const($a) || is_const($b); // The constant has to be loaded.
 "#;
 
 const FUNCTION: &str = "\

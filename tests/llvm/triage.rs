@@ -32,7 +32,11 @@ fn a_gigabyte_fits_in_constant_memory() {
     let mut stdin = child.stdin.take().unwrap();
     let mut ring = Ring::new(Style { shows_creation: true, ids: Ids::Unbounded }, 4);
     // Without optimisation, a gigabyte that is all steps would take minutes.
-    let filler = format!("{}\n", "Legal node".repeat(1000)).repeat(if cfg!(debug_assertions) { 10_000 } else { 0 });
+    let filler = format!("{}\n", "Legal node".repeat(1000)).repeat(if cfg!(debug_assertions) {
+        10_000
+    } else {
+        0
+    });
     let (mut written, mut rounds) = (0, 0);
     while written < 1 << 30 {
         (0..1000).for_each(|_| ring.round());
