@@ -183,7 +183,7 @@ mod tests {
             });
             let arrows = arrows.filter(|arrow| has_cycles || arrow.from < arrow.to).collect_vec();
             let frames = place(&sizes, &arrows);
-            for (a, b) in frames.iter().tuple_combinations() {
+            for [a, b] in frames.iter().array_combinations() {
                 let apart = |a: &Frame, b: &Frame| a.right() <= b.left || a.bottom() <= b.top;
                 assert!(apart(a, b) || apart(b, a), "{a:?} overlaps {b:?}");
             }
