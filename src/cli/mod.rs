@@ -3,6 +3,7 @@
 //! Each command is a module with an `Args` and a `run`. Results go to standard output and
 //! diagnostics to standard error.
 
+mod export;
 mod files;
 mod findings;
 mod options;
@@ -52,6 +53,7 @@ enum Command {
     Repair(repair::Args),
     Check(check::Args),
     Triage(triage::Args),
+    Export(export::Args),
     Fmt(fmt::Args),
     Lsp(lsp::Args),
     Completions(completions::Args),
@@ -67,6 +69,7 @@ impl Command {
             Command::Repair(args) => repair::run(args, sources),
             Command::Check(args) => check::run(&args, sources),
             Command::Triage(args) => triage::run(&args, sources),
+            Command::Export(args) => export::run(args, sources),
             Command::Fmt(args) => fmt::run(&args, sources),
             Command::Lsp(args) => lsp::run(&args),
             Command::Completions(args) => completions::run(&args),

@@ -60,7 +60,8 @@ pub fn run(args: Args, sources: &mut Sources) -> Outcome {
     args.target.answer_help(&args.rules, sources)?;
     let (file, format) = args.input.read(sources)?;
     let parts = args.passes.iter().flat_map(|pass| pass.parts(format)).copied().collect_vec();
-    let rules = args.rules.load_for(&parts, &args.target, file, sources)?;
+    let mut rules = args.rules.load_for(&parts, &args.target, file, sources)?;
+    driver::prove::vet(&mut rules, sources).map_err(super::Stop::Errors)?;
     let targets = args.target.resolve(&rules)?;
     let mut combine = args.combine.options();
     combine.count_rules = args.stats || args.json;

@@ -1,20 +1,24 @@
 //! `satcomb prove`
 
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
 
 use super::options::{RuleArgs, TargetArgs};
 use super::{Outcome, Status, Stop, files, report};
 use crate::driver::prove::{self, Answer, Property, ProveOptions, ProveReport, Subject};
+use crate::float::{DenormalMode, NszReading};
 use crate::lang::library::Part;
 use crate::prove::Cancel;
 use crate::prove::certificate::Certificate;
+use crate::prove::soundness::SmtQuery;
 use crate::prove::termination::ari;
 use crate::source::{Diagnostic, FileId, Severity, Sources, Span};
 
-/// Prove that rules stop, or show the input on which they do not
+/// Prove that rules stop and are sound, or show the input on which they are not
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -46,6 +50,20 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     emit_reproducer: Option<PathBuf>,
 
+    /// The denormal mode in which to prove a rule that states none
+    #[arg(long, value_name = "MODE", default_value_t)]
+    #[arg(value_parser = one_of::<DenormalMode>(&["ieee", "preserve-sign", "positive-zero", "dynamic"]))]
+    denormals: DenormalMode,
+
+    /// Whether nsz frees the sign of a zero result, as in llc 22, or only of zero operands
+    #[arg(long, value_name = "READING", default_value_t)]
+    #[arg(value_parser = one_of::<NszReading>(&["result", "operands"]))]
+    nsz: NszReading,
+
+    /// Write the soundness of each rule to DIR, as SMT-LIB queries for an outside solver
+    #[arg(long, value_name = "DIR")]
+    emit_smtlib: Option<PathBuf>,
+
     /// Give the report as JSON
     #[arg(long)]
     json: bool,
@@ -55,6 +73,13 @@ pub struct Args {
 
     #[command(flatten)]
     rules: RuleArgs,
+}
+
+fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
@@ -102,14 +127,18 @@ impl Args {
         if let Some(path) = &self.recheck {
             return self.recheck(subject, path, sources);
         }
-        let found =
-            prove::prove(subject, sources, &ProveOptions { only: self.only.clone(), cancel });
+        let (only, denormals, nsz) = (self.only.clone(), self.denormals, self.nsz);
+        let options = ProveOptions { only, denormals, nsz, cancel };
+        if let (Some(folder), Subject::Rules(rules, subtargets)) = (&self.emit_smtlib, subject) {
+            write_queries(folder, prove::smt_queries(rules, subtargets, &options), sources)?;
+        }
+        let found = prove::prove(subject, sources, &options);
         files::print(if self.json { report::json(&found) } else { found.to_string() })?;
         self.write_files(&found, sources)?;
         Ok(match found.answer() {
             Answer::Proved => Status::Clean,
             Answer::Unknown => Status::Undecided,
-            Answer::Loops => Status::Finding,
+            Answer::Loops | Answer::Refuted => Status::Finding,
         })
     }
 
@@ -156,6 +185,24 @@ impl Args {
         })?;
         Ok(if result.is_ok() { Status::Clean } else { Status::Finding })
     }
+}
+
+fn write_queries(
+    folder: &Path,
+    (queries, lacking): (Vec<SmtQuery>, Vec<&str>),
+    sources: &Sources,
+) -> Result<(), Diagnostic> {
+    std::fs::create_dir_all(folder).map_err(|error| {
+        Diagnostic::error(None, format!("cannot create `{}`: {error}", folder.display()))
+    })?;
+    for query in queries {
+        files::write(&folder.join(format!("{}.smt2", query.name)), query.text)?;
+    }
+    if !lacking.is_empty() {
+        let message = format!("SMT-LIB's floats cannot express {}", lacking.join(", "));
+        report::diagnostics(&[Diagnostic::new(Severity::Note, None, message)], sources);
+    }
+    Ok(())
 }
 
 fn read_certificate(file: FileId, sources: &Sources) -> Result<Certificate, Diagnostic> {

@@ -5,6 +5,7 @@
 mod check;
 mod combine;
 mod explain;
+mod export;
 mod input;
 mod machines;
 mod motion;
@@ -19,6 +20,7 @@ mod validate;
 pub use check::{CheckReport, Coverage, RuleCoverage, check, saturation_errors};
 pub use combine::{Engine, Engines, FunctionReport, Skipped};
 pub use explain::{ExplainOptions, Explained, FunctionExplanation, explain};
+pub use export::{ExportFormat, ExportOptions, export};
 pub use input::{Input, Opened};
 pub use machines::{Machine, Machines};
 pub use opt::{OptOptions, Optimized, Pass, opt};

@@ -38,6 +38,8 @@ pub struct Concrete {
     pub inherited: Flags,
     /// The relative error that approximations are given.
     pub error: f64,
+    /// While this is set, a result that has to be rounded counts as arbitrary.
+    pub may_round_otherwise: bool,
     pub fidelity: Fidelity,
 }
 
@@ -164,12 +166,17 @@ impl Domain for Concrete {
         const NEAREST: Rounding = Rounding::NearestTiesToEven;
         if let (Exact::Unary(Function::Sqrt, x), &[Scalar::Float(leaf)]) = (exact, leaves)
             && (&**x, leaf.format, method) == (&Exact::Float(0), format, Method::Ieee(NEAREST))
+            && !self.may_round_otherwise
         {
             return leaf.sqrt();
         }
         let result = self.exact(exact, leaves);
         let sticky = u128::from(result.status.contains(Status::INEXACT));
         let odd = Quad::from_bits(result.value.to_bits() | sticky);
+        if self.may_round_otherwise && odd.is_finite() {
+            let nearest = widen(Float::from_quad(format, odd, NEAREST).to_f64());
+            self.lower(if nearest == odd { Fidelity::Exact } else { Fidelity::Arbitrary });
+        }
         match method {
             Method::Ieee(rounding) => Float::from_quad(format, odd, rounding),
             Method::Approximate(_) => {

@@ -90,6 +90,10 @@ pub enum Method {
     Approximate(Symbol),
 }
 
+impl Method {
+    pub const NEAREST: Method = Method::Ieee(Rounding::NearestTiesToEven);
+}
+
 /// A computation with no rounding, and IEEE 754's rules for zeros, infinities and NaNs. Its leaves
 /// are positions among the arguments of [`Primitive::Round`].
 #[derive(Clone, Debug, PartialEq)]
@@ -156,6 +160,13 @@ impl Term {
             Term::Either(terms) => &terms[..],
             Term::Apply(_, terms) => terms,
         }
+    }
+
+    /// Whether this is a selection, to which the operand matters only when it is picked.
+    pub fn has_only_as_arm(&self, operand: usize) -> bool {
+        let Term::If(terms) = self else { return false };
+        let is_operand = |term: &Term| *term == Term::Operand(operand);
+        terms[1..].iter().any(is_operand) && !terms[0].any(&is_operand)
     }
 
     /// Whether this term or one inside it passes the test.

@@ -16,6 +16,6 @@ pub use int::{Int, IntOp};
 pub use meaning::{
     Arithmetic, Exact, Function, Meaning, Method, OnNan, Primitive, Signedness, Term,
 };
-pub use semantics::{Allowed, Instruction, LANE_WIDTH, Operands, Value};
+pub use semantics::{Allowed, Choices, Instruction, LANE_WIDTH, Operands, Value};
 pub use sight::Sight;
 pub use value::{Class, Float, Format, Rounding};

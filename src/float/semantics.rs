@@ -149,14 +149,14 @@ fn add<T: PartialEq>(set: &mut SmallVec<[T; 4]>, value: T) {
 
 /// Counts through every sequence of choices that a repeated computation makes.
 #[derive(Default)]
-struct Choices {
+pub struct Choices {
     /// Each choice of the current run, and how many alternatives follow it.
     made: SmallVec<[(usize, usize); 8]>,
     next: usize,
 }
 
 impl Choices {
-    fn pick(&mut self, count: usize) -> usize {
+    pub fn pick(&mut self, count: usize) -> usize {
         if count == 1 {
             return 0;
         }
@@ -167,12 +167,12 @@ impl Choices {
         self.made[self.next - 1].0
     }
 
-    fn flip(&mut self) -> bool {
+    pub fn flip(&mut self) -> bool {
         self.pick(2) == 1
     }
 
     /// Prepares the next run, if there is one.
-    fn advance(&mut self) -> bool {
+    pub fn advance(&mut self) -> bool {
         self.next = 0;
         while let Some((choice, remaining)) = self.made.pop() {
             if remaining > 0 {
@@ -198,7 +198,7 @@ impl<D: Domain> Run<'_, D> {
         self.operands.clear();
         for (position, allowed) in operands.iter().enumerate() {
             let operand = allowed[self.choices.pick(allowed.len())];
-            if !is_only_an_arm(term, position) {
+            if !term.has_only_as_arm(position) {
                 self.admit(operand)?;
             }
             self.operands.push(operand);
@@ -246,13 +246,6 @@ impl<D: Domain> Run<'_, D> {
             && (stage == Stage::Input || self.domain.nsz_reading() == NszReading::Result);
         Scalar::Float(if is_free && self.choices.flip() { -x } else { x })
     }
-}
-
-/// Whether the operand matters only when `term`, a selection, picks it.
-fn is_only_an_arm(term: &Term, operand: usize) -> bool {
-    let Term::If(terms) = term else { return false };
-    let is_operand = |term: &Term| *term == Term::Operand(operand);
-    terms[1..].iter().any(is_operand) && !terms[0].any(&is_operand)
 }
 
 /// Terms.

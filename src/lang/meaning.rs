@@ -59,11 +59,10 @@ const ON_FLOATS: [(&str, usize, Primitive); 18] = [
 ];
 
 /// The calls that round, and the direction of each. `approx` has none.
-const ROUNDINGS: [(&str, Option<Rounding>); 5] = [
+const ROUNDINGS: [(&str, Option<Rounding>); 4] = [
     ("round", Some(Rounding::NearestTiesToEven)),
     ("round_toward_zero", Some(Rounding::TowardZero)),
     ("round_up", Some(Rounding::TowardPositive)),
-    ("round_down", Some(Rounding::TowardNegative)),
     ("approx", None),
 ];
 
@@ -293,16 +292,11 @@ impl Reader<'_> {
     ) -> Result<(Term, Ty)> {
         use BinaryOp as B;
         let int_op = match op {
-            B::Add => IntOp::Add,
-            B::Subtract => IntOp::Sub,
-            B::Multiply => IntOp::Mul,
-            B::BitAnd => IntOp::And,
-            B::BitOr => IntOp::Or,
-            B::BitXor => IntOp::Xor,
-            B::ShiftLeft => IntOp::Shl,
             B::Equal | B::NotEqual => IntOp::Eq,
             B::Less | B::LessOrEqual | B::Greater | B::GreaterOrEqual => IntOp::Slt,
-            _ => return Err(Diagnostic::error(expr.span, "a meaning cannot do this to integers")),
+            _ => op.on_ints().ok_or_else(|| {
+                Diagnostic::error(expr.span, "a meaning cannot do this to integers")
+            })?,
         };
         if matches!(op, B::Greater | B::LessOrEqual) {
             pair.reverse();
@@ -392,20 +386,11 @@ impl Reader<'_> {
                 Number::Real(value) => value,
             }));
         }
-        let negated = |x| Exact::Unary(Function::Neg, Box::new(x));
         match &expr.kind {
             ExprKind::Unary(UnaryOp::Negate, x) => self.exact(x, leaves).map(negated),
             ExprKind::Binary(op, operands) => {
-                let arithmetic = match op {
-                    BinaryOp::Add | BinaryOp::Subtract => Arithmetic::Add,
-                    BinaryOp::Multiply => Arithmetic::Mul,
-                    BinaryOp::Divide => Arithmetic::Div,
-                    BinaryOp::Remainder => Arithmetic::Rem,
-                    _ => return Err(Diagnostic::error(expr.span, "expected a float")),
-                };
                 let (a, b) = (self.exact(&operands[0], leaves)?, self.exact(&operands[1], leaves)?);
-                let b = if *op == BinaryOp::Subtract { negated(b) } else { b };
-                Ok(Exact::Binary(arithmetic, Box::new([a, b])))
+                op.on_floats(a, b).ok_or_else(|| Diagnostic::error(expr.span, "expected a float"))
             }
             _ => self.exact_atom(expr, leaves),
         }
@@ -426,6 +411,38 @@ impl Reader<'_> {
         leaves.push(self.float(expr)?.0);
         Ok(Exact::Float(leaves.len() - 1))
     }
+}
+
+/// What the symbols of arithmetic compute, in meanings and in guards alike.
+impl BinaryOp {
+    pub fn on_floats(self, a: Exact, b: Exact) -> Option<Exact> {
+        let (arithmetic, b) = match self {
+            BinaryOp::Add => (Arithmetic::Add, b),
+            BinaryOp::Subtract => (Arithmetic::Add, negated(b)),
+            BinaryOp::Multiply => (Arithmetic::Mul, b),
+            BinaryOp::Divide => (Arithmetic::Div, b),
+            BinaryOp::Remainder => (Arithmetic::Rem, b),
+            _ => return None,
+        };
+        Some(Exact::Binary(arithmetic, Box::new([a, b])))
+    }
+
+    pub fn on_ints(self) -> Option<IntOp> {
+        Some(match self {
+            BinaryOp::Add => IntOp::Add,
+            BinaryOp::Subtract => IntOp::Sub,
+            BinaryOp::Multiply => IntOp::Mul,
+            BinaryOp::BitAnd => IntOp::And,
+            BinaryOp::BitOr => IntOp::Or,
+            BinaryOp::BitXor => IntOp::Xor,
+            BinaryOp::ShiftLeft => IntOp::Shl,
+            _ => return None,
+        })
+    }
+}
+
+fn negated(exact: Exact) -> Exact {
+    Exact::Unary(Function::Neg, Box::new(exact))
 }
 
 /// The exact function of an integer that has this name.

@@ -3,9 +3,11 @@
 mod amdgpu;
 mod any_form;
 mod code_size;
+mod export;
 mod generic_mir;
 mod hexagon;
 mod mir;
+mod native;
 mod reports;
 mod round_trip;
 mod selected_mir;

@@ -4,9 +4,10 @@
 
 mod check;
 mod generate;
+mod gmir;
 mod hazards;
 mod interpret;
-mod print;
+mod ll;
 mod selected;
 mod trace;
 
@@ -115,7 +116,7 @@ fn llvm_ir_is_not_miscompiled() {
     use Format::*;
     holds_for_random_functions(
         |seed| trial(seed, &[F32, F32, F32, F16, Bf16, F64], "fmuladd fmuladd shufflevector"),
-        |trial| print::ll(&RULES, &trial.program, "f", trial.attributes),
+        |trial| ll::function(&RULES, &trial.program, "f", trial.attributes),
     );
 }
 
@@ -124,7 +125,7 @@ fn generic_mir_is_not_miscompiled() {
     use Format::*;
     holds_for_random_functions(
         |seed| trial(seed, &[F32, F32, F16, F64], "fmad minnum_ieee maxnum_ieee"),
-        |trial| print::gmir(&RULES, &trial.program, trial.attributes),
+        |trial| gmir::file(&RULES, &trial.program, trial.attributes),
     );
 }
 

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::generate::{BIT, Inst, Program};
-use super::print::words;
+use super::ll::words;
 
 /// The operators that have an instruction on gfx1030.
 pub const OPERATORS: &str = "fabs fabs select select minnum_ieee maxnum_ieee floor ceil trunc rcp \

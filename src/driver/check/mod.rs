@@ -14,7 +14,8 @@ use crate::combine::Combiner;
 use crate::lang::{Rule, RuleId, RuleSet, finite, lint};
 use crate::source::{Diagnostic, Severity, Span};
 pub use coverage::{Coverage, RuleCoverage};
-use tests::{Run, Setup};
+use tests::Run;
+pub(super) use tests::Setup;
 
 #[derive(Clone, Debug, Default)]
 pub struct CheckReport {

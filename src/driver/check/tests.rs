@@ -17,8 +17,8 @@ const OPTIONS: [&str; 7] =
 /// What a test's `on "..."` asks for.
 pub struct Setup {
     pub subtarget: Subtarget,
-    env: Env,
-    options: combine::Options,
+    pub env: Env,
+    pub options: combine::Options,
 }
 
 impl Setup {

@@ -1,6 +1,7 @@
 //! `prove`: one verdict for each property of a set of rules, and a certificate for what is proved.
 
 mod saturation;
+mod soundness;
 mod termination;
 mod verdict;
 
@@ -8,11 +9,14 @@ use std::fmt;
 
 use serde::Serialize;
 
+pub use self::soundness::{smt_queries, vet};
 pub use self::termination::explain_loop;
 pub use self::verdict::{Answer, LeftOut, Verdict};
+use crate::float::{DenormalMode, NszReading};
 use crate::lang::{RuleSet, Subtarget};
 use crate::prove::Cancel;
 use crate::prove::certificate::{Certificate, Refusal};
+use crate::prove::soundness::{Report, Standing};
 use crate::prove::termination::{ari, model};
 use crate::source::Sources;
 
@@ -24,6 +28,8 @@ pub enum Property {
     Termination,
     /// The e-graph stops growing
     Saturation,
+    /// Each rule computes nothing that the code it matches could not
+    Soundness,
 }
 
 /// What is to be proved about.
@@ -50,6 +56,9 @@ impl Subject<'_> {
 pub struct ProveOptions {
     /// If empty, every property.
     pub only: Vec<Property>,
+    /// The mode in which to prove a user's rule that states none.
+    pub denormals: DenormalMode,
+    pub nsz: NszReading,
     pub cancel: Cancel,
 }
 
@@ -65,6 +74,8 @@ pub struct ProveReport {
     pub termination: Option<Verdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saturation: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub soundness: Option<Report>,
     /// Holds the proofs of termination and saturation that were found.
     #[serde(skip)]
     pub certificate: Certificate,
@@ -77,6 +88,11 @@ impl ProveReport {
             .iter()
             .chain(&self.saturation)
             .map(|verdict| verdict.answer)
+            .chain(self.soundness.iter().map(|report| match report.answer {
+                Standing::Refuted => Answer::Refuted,
+                Standing::Unknown => Answer::Unknown,
+                _ => Answer::Proved,
+            }))
             .max()
             .unwrap_or(Answer::Proved)
     }
@@ -84,7 +100,8 @@ impl ProveReport {
 
 impl fmt::Display for ProveReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.termination.iter().chain(&self.saturation).try_for_each(|verdict| verdict.fmt(f))
+        self.termination.iter().chain(&self.saturation).try_for_each(|verdict| verdict.fmt(f))?;
+        self.soundness.iter().try_for_each(|report| report.fmt(f))
     }
 }
 
@@ -95,6 +112,9 @@ pub fn prove(subject: Subject, sources: &Sources, options: &ProveOptions) -> Pro
         (report.termination, certificate.termination) = (Some(verdict), proof);
     }
     if let Subject::Rules(rules, subtargets) = subject {
+        if options.asks(Property::Soundness) {
+            report.soundness = Some(soundness::prove(rules, subtargets, sources, options));
+        }
         if options.asks(Property::Saturation) {
             let (verdict, ranks) = saturation::prove(rules, subtargets, sources);
             (report.saturation, certificate.saturation) = (Some(verdict), ranks);

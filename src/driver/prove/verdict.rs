@@ -21,6 +21,8 @@ pub enum Answer {
     Proved,
     Unknown,
     Loops,
+    /// A rule is unsound.
+    Refuted,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

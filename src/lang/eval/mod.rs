@@ -294,7 +294,7 @@ impl Run<'_> {
 }
 
 /// `decisive` if any of the truths is, and its opposite only if all are known.
-fn decide(decisive: bool, truths: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+pub fn decide(decisive: bool, truths: impl Iterator<Item = Option<bool>>) -> Option<bool> {
     let mut result = Some(!decisive);
     for truth in truths {
         if truth == Some(decisive) {

@@ -90,6 +90,23 @@ impl Pattern {
         })
     }
 
+    /// Visits this pattern and all inside it, in the order of [`Pattern::walk`].
+    pub fn each_mut(&mut self, visit: &mut impl FnMut(&mut Pattern)) {
+        visit(self);
+        if let PatternKind::Apply(application) = &mut self.kind {
+            application.operands.iter_mut().for_each(|operand| operand.each_mut(visit));
+        }
+    }
+
+    /// Writes flags on every application.
+    pub fn add_flags(&mut self, flags: Flags) {
+        self.each_mut(&mut |pattern| {
+            if let PatternKind::Apply(application) = &mut pattern.kind {
+                application.flags |= flags;
+            }
+        });
+    }
+
     /// This pattern and all inside it, parents first and then left to right.
     pub fn walk(&self) -> impl Iterator<Item = &Pattern> {
         let mut pending = vec![self];

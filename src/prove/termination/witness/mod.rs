@@ -7,7 +7,7 @@
 
 mod build;
 mod report;
-mod reproducer;
+pub mod reproducer;
 
 use std::collections::BTreeMap;
 

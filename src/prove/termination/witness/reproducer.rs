@@ -20,6 +20,26 @@ const FUNCTION_FLAGS: [(Flags, &str); 5] = [
 
 /// The module, or why LLVM IR cannot express the graph.
 pub fn write(rules: &RuleSet, subtarget: &Subtarget, graph: &Graph) -> Result<String, String> {
+    let mut declarations = Vec::new();
+    let function = function(rules, subtarget, graph, "loop", "", &mut declarations)?;
+    let target = subtarget.target.map(|id| &rules.targets[id]);
+    let triple = target.map(|target| format!(" -mtriple={}--", target.name));
+    let cpu =
+        target.zip(subtarget.cpu).map(|(target, cpu)| format!(" -mcpu={}", target.cpus[cpu].name));
+    let options = triple.into_iter().chain(cpu).join("");
+    let declarations = declarations.iter().unique().map(|line| format!("\n{line}\n")).join("");
+    Ok(format!("; RUN: llc{options} < %s\n\n{function}{declarations}"))
+}
+
+/// One function, with `extra` after its attributes. What it needs declared joins `declarations`.
+pub fn function(
+    rules: &RuleSet,
+    subtarget: &Subtarget,
+    graph: &Graph,
+    name: &str,
+    extra: &str,
+    declarations: &mut Vec<String>,
+) -> Result<String, String> {
     if let Some(value) = graph
         .values
         .iter()
@@ -41,6 +61,7 @@ pub fn write(rules: &RuleSet, subtarget: &Subtarget, graph: &Graph) -> Result<St
                 writer.operand(id),
                 writer.instruction(id, *op, operands)?
             )),
+            Def::Phi(..) => return Err("a PHI needs blocks around it".to_owned()),
             _ => {}
         }
     }
@@ -60,18 +81,10 @@ pub fn write(rules: &RuleSet, subtarget: &Subtarget, graph: &Graph) -> Result<St
     }
     body.push(format!("ret {result} {returned}"));
 
-    let target = subtarget.target.map(|id| &rules.targets[id]);
-    let triple = target.map(|target| format!(" -mtriple={}--", target.name));
-    let cpu =
-        target.zip(subtarget.cpu).map(|(target, cpu)| format!(" -mcpu={}", target.cpus[cpu].name));
-    let (options, parameters, attributes) =
-        (triple.into_iter().chain(cpu).join(""), parameters.join(", "), attributes(graph.env));
-    let declarations =
-        writer.declarations.iter().unique().map(|line| format!("\n{line}\n")).join("");
-    Ok(format!(
-        "; RUN: llc{options} < %s\n\ndefine {result} @loop({parameters}){attributes} {{\n  {}\n}}\n{declarations}",
-        body.join("\n  ")
-    ))
+    declarations.append(&mut writer.declarations);
+    let (parameters, attributes) = (parameters.join(", "), attributes(graph.env));
+    let body = body.join("\n  ");
+    Ok(format!("define {result} @{name}({parameters}){attributes}{extra} {{\n  {body}\n}}\n"))
 }
 
 fn attributes(env: Env) -> String {

@@ -1,16 +1,16 @@
-//! Writes a generated function as LLVM IR or as generic MIR.
+//! Writes a generated function as LLVM IR.
 
 use itertools::Itertools;
 use satcomb::float::{Flags, Format};
 use satcomb::ir::{Dialect, Element, Type};
 use satcomb::lang::RuleSet;
 
-use super::generate::{BIT, Inst, Program};
+use super::generate::{Inst, Program};
 
 /// The bytes between the slots of `%in`, and between those of `%out`. A value's slot has its number.
 pub const SLOT: usize = 16;
 
-fn spelling(rules: &RuleSet, op: &str, dialect: Dialect) -> &'static str {
+pub fn spelling(rules: &RuleSet, op: &str, dialect: Dialect) -> &'static str {
     let op = rules.ops.iter().find(|candidate| candidate.name.as_str() == op).expect(op);
     op.spellings.iter().find(|(of, _)| *of == dialect).expect("a spelling").1.as_str()
 }
@@ -19,11 +19,11 @@ pub fn words(flags: Flags) -> String {
     flags.words().map(|word| format!("{word} ")).join("")
 }
 
-fn in_lanes(ty: Type, element: &str) -> String {
+pub fn in_lanes(ty: Type, element: &str) -> String {
     ty.lanes.map_or(element.to_owned(), |lanes| format!("<{lanes} x {element}>"))
 }
 
-fn ll_type(ty: Type) -> String {
+pub fn ll_type(ty: Type) -> String {
     let element = match ty.element {
         Element::Float(Format::F16) => "half",
         Element::Float(Format::Bf16) => "bfloat",
@@ -34,7 +34,7 @@ fn ll_type(ty: Type) -> String {
     in_lanes(ty, element)
 }
 
-fn ll_scalar(ty: Type, value: f64) -> String {
+pub fn ll_scalar(ty: Type, value: f64) -> String {
     if ty.format().is_some() { format!("0x{:016X}", value.to_bits()) } else { value.to_string() }
 }
 
@@ -82,7 +82,7 @@ fn ll_apply(
 }
 
 /// `void @NAME(ptr %in, ptr %out)`, whose loops run three times.
-pub fn ll(rules: &RuleSet, program: &Program, name: &str, attributes: &str) -> String {
+pub fn function(rules: &RuleSet, program: &Program, name: &str, attributes: &str) -> String {
     let slot = |id: usize, base, value: usize| {
         format!("  %p{id} = getelementptr i8, ptr %{base}, i64 {}\n", value * SLOT)
     };
@@ -119,68 +119,4 @@ pub fn ll(rules: &RuleSet, program: &Program, name: &str, attributes: &str) -> S
     };
     let body = program.0.iter().enumerate().map(line).join("");
     format!("define void @{name}(ptr %in, ptr %out) {attributes} {{\n{body}  ret void\n}}\n")
-}
-
-fn mir_type(ty: Type) -> String {
-    let bits = ty.format().map_or(if ty.element == BIT.element { 1 } else { 32 }, Format::bits);
-    in_lanes(ty, &format!("s{bits}"))
-}
-
-fn mir_apply(spelling: &str, flags: Flags, operands: &[usize]) -> String {
-    let (opcode, qualifier) = match spelling.split_once(' ') {
-        Some((opcode @ "G_FCMP", predicate)) => (opcode, Some(format!("floatpred({predicate})"))),
-        Some((opcode, name)) => (opcode, Some(format!("intrinsic(@{name})"))),
-        None => (spelling, None),
-    };
-    let mut operands =
-        qualifier.into_iter().chain(operands.iter().map(|value| format!("%{value}")));
-    format!("{}{opcode} {}", words(flags), operands.join(", "))
-}
-
-/// A `.mir` file with one function, which has these attributes in its IR.
-pub fn gmir(rules: &RuleSet, program: &Program, attributes: &str) -> String {
-    let pointer = program.0.len();
-    let mut spare = pointer + 1..;
-    let define =
-        |id: usize, ty: Type, text: String| format!("    %{id}:_({}) = {text}\n", mir_type(ty));
-    let load = |id, ty| {
-        define(id, ty, format!("G_LOAD %{pointer}(p1) :: (volatile load ({}))", mir_type(ty)))
-    };
-    let constant = |id, ty: Type, value| {
-        let opcode = if ty.format().is_some() { "G_FCONSTANT" } else { "G_CONSTANT" };
-        define(id, ty, format!("{opcode} {} {}", ll_type(ty), ll_scalar(ty, value)))
-    };
-    let branch = |on, yes, no| format!("    G_BRCOND %{on}(s1), %bb.{yes}\n    G_BR %bb.{no}\n");
-    let line = |(id, inst): (usize, &Inst)| match *inst {
-        Inst::Load(ty) => load(id, ty),
-        Inst::Constant(ty, ref lanes) if ty.lanes.is_none() => constant(id, ty, lanes[0]),
-        Inst::Constant(ty, ref lanes) => {
-            let ids = spare.by_ref().take(lanes.len()).collect_vec();
-            let lanes =
-                ids.iter().zip(lanes).map(|(&id, &x)| constant(id, Type::scalar(ty.element), x));
-            lanes.collect::<String>()
-                + &define(id, ty, mir_apply("G_BUILD_VECTOR", Flags::empty(), &ids))
-        }
-        Inst::Store(value) => {
-            let ty = mir_type(program.ty(value));
-            format!("    G_STORE %{value}({ty}), %{pointer}(p1) :: (volatile store ({ty}))\n")
-        }
-        Inst::Apply { op, ty, flags, ref operands } => {
-            define(id, ty, mir_apply(spelling(rules, op, Dialect::Mir), flags, operands))
-        }
-        Inst::Phi { ty, flags, inputs } => {
-            let inputs = inputs.map(|(value, from)| format!("%{value}, %bb.{from}"));
-            define(id, ty, format!("{}G_PHI {}", words(flags), inputs.join(", ")))
-        }
-        Inst::Label(0) => format!("  bb.0:\n    %{pointer}:_(p1) = G_IMPLICIT_DEF\n"),
-        Inst::Label(block) => format!("  bb.{block}:\n"),
-        Inst::Jump(to) => format!("    G_BR %bb.{to}\n"),
-        Inst::Branch(on, [yes, no]) => branch(on, yes, no),
-        Inst::Repeat(block) => load(id, BIT) + &branch(id, block, block + 1),
-    };
-    let body = program.0.iter().enumerate().map(line).join("");
-    format!(
-        "--- |\n  define void @f() {attributes} {{\n    ret void\n  }}\n...\n\
-         ---\nname: f\nbody: |\n{body}    S_ENDPGM 0\n...\n"
-    )
 }
