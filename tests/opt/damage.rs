@@ -94,3 +94,17 @@ fn long_runs_and_deep_nesting_need_no_stack() {
     let text = format!("define float @f() {{\n{}ret float %k\n}}\n", body.concat());
     assert!(opt("deep.ll", &text).unwrap() == text);
 }
+
+#[test]
+fn a_long_chain_needs_no_stack() {
+    const LENGTH: usize = 20_000;
+    let link =
+        |i: usize| format!("%n{i} = fneg float %v{i}\n%v{} = fmul float %n{i}, 3.0\n", i + 1);
+    let body: String = (0..LENGTH).map(link).collect();
+    let text = format!("define float @f(float %v0) {{\n{body}ret float %v{LENGTH}\n}}\n");
+    std::sync::LazyLock::force(&super::LIBRARY);
+    // Too small for a frame for each instruction.
+    let thread = std::thread::Builder::new().stack_size(256 << 10);
+    let output = thread.spawn(move || opt("chain.ll", &text)).unwrap().join().unwrap().unwrap();
+    assert_eq!((output.matches("fmul").count(), output.matches("fneg").count()), (LENGTH, 0));
+}
