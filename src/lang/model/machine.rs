@@ -40,6 +40,8 @@ pub struct InstDecl {
     pub tied: Option<(usize, usize)>,
     /// Two operands that can change places.
     pub commutes: Option<(usize, usize)>,
+    /// The first result is this address.
+    pub adds: Option<Address>,
     pub transfer: Option<Transfer>,
 }
 

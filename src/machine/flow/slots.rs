@@ -4,12 +4,13 @@
 //! loads and stores name it. Any other access is to memory, of which nothing is known.
 //!
 //! Once the frame is laid out, only the memory operand names the slot, and offsets count from a
-//! register. They tell the parts of a wide slot apart only if that register always has one value.
+//! register. They tell the parts of a wide slot apart only if all count from one value.
 
 use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
 
-use crate::ir::{InstId, OperandKind, SlotId, StackSlot};
-use crate::lang::{Address, Transfer};
+use crate::ir::{InstId, MemoryOperand, Operand, OperandKind, SlotId, StackSlot, Traits};
+use crate::lang::{Address, Transfer, Unit};
 use crate::machine::Code;
 
 /// A part of a stack slot, as wide as one unit of the register that is stored there.
@@ -22,8 +23,7 @@ pub struct Cell {
 
 pub struct Slots {
     followed: IndexVec<SlotId, bool>,
-    /// Whether all that reach a slot through a register do so through one value of it.
-    steady: IndexVec<SlotId, bool>,
+    frame: Frame,
 }
 
 impl Slots {
@@ -57,7 +57,7 @@ impl Slots {
             stored[id] && (slot.spill || private)
         };
         let followed = slots.iter_enumerated().map(is_followed).collect();
-        Slots { followed, steady: steady_slots(code) }
+        Slots { followed, frame: Frame::new(code) }
     }
 
     pub fn is_followed(&self, slot: SlotId) -> bool {
@@ -67,18 +67,23 @@ impl Slots {
     /// Where an access of `bytes` starts, if it can be followed.
     pub fn cell(&self, code: &Code, inst: InstId, address: Address, bytes: u64) -> Option<Cell> {
         let operands = code.function.operands_of(inst);
-        let offset = match address.offset.map(|offset| operands[offset].kind) {
-            Some(OperandKind::Immediate(offset)) => offset,
-            Some(_) => return None,
-            None => 0,
-        };
         let cell = match (operands[address.base].kind, code.function.memory_of(inst)) {
-            (OperandKind::Slot(slot), _) => Cell { slot, offset: Some(offset) },
+            (OperandKind::Slot(slot), _) => {
+                Cell { slot, offset: Some(immediate(operands, address)?) }
+            }
             (OperandKind::Physical(_), [memory]) => match memory.slot? {
                 slot if code.function.machine.slots[slot].size <= bytes => {
                     Cell { slot, offset: Some(0) }
                 }
-                slot => Cell { slot, offset: self.steady[slot].then_some(offset) },
+                slot => Cell {
+                    slot,
+                    offset: self
+                        .frame
+                        .offsets
+                        .get(&inst)
+                        .copied()
+                        .filter(|_| self.frame.steady[slot]),
+                },
             },
             _ => return None,
         };
@@ -86,32 +91,75 @@ impl Slots {
     }
 }
 
-/// Goes by the order of the text, in which a frame or stack pointer is written only at either end.
-fn steady_slots(code: &Code) -> IndexVec<SlotId, bool> {
-    let function = code.function;
-    let mut steady = index_vec![true; function.machine.slots.len()];
-    if steady.is_empty() || !code.has_fixed_frame() {
-        return steady;
+fn immediate(operands: &[Operand], address: Address) -> Option<i64> {
+    match address.offset.map(|offset| operands[offset].kind) {
+        Some(OperandKind::Immediate(offset)) => Some(offset),
+        Some(_) => None,
+        None => Some(0),
     }
-    let mut last_write = vec![None; code.unit_count()];
-    let mut first_base = index_vec![None; steady.len()];
-    for inst in function.insts.indices() {
-        let operands = function.operands_of(inst);
-        if let Some(Transfer::Stores { address, .. } | Transfer::Loads { address, .. }) =
-            code.transfer(inst)
-            && let (Some(base), [memory]) =
-                (code.physical(&operands[address.base]), function.memory_of(inst))
-            && let Some(slot) = memory.slot
-        {
-            let value = (base.units[0], last_write[base.units[0].index()]);
-            steady[slot] &= *first_base[slot].get_or_insert(value) == value;
+}
+
+/// A register as some write left it, or as it was on entry.
+type Root = (Unit, Option<InstId>);
+
+/// A root, and a number of bytes from it.
+type Pointer = (Root, i64);
+
+/// The accesses to slots that go through a register.
+struct Frame {
+    /// Where each is, counting from its root.
+    offsets: FxHashMap<InstId, i64>,
+    /// Whether all those of a slot have one root.
+    steady: IndexVec<SlotId, bool>,
+}
+
+impl Frame {
+    /// Goes by the order of the text, in which a frame pointer is written only at either end. A
+    /// scratch register that is that pointer plus a constant is followed within its block.
+    fn new(code: &Code) -> Frame {
+        let function = code.function;
+        let mut frame = Frame {
+            offsets: FxHashMap::default(),
+            steady: index_vec![true; function.machine.slots.len()],
+        };
+        if frame.steady.is_empty() || !code.has_fixed_frame() {
+            return frame;
         }
-        let results = operands.iter().filter(|operand| operand.is_def() && !operand.is_implicit());
-        for unit in
-            results.filter_map(|result| code.physical(result)).flat_map(|result| &result.units)
-        {
-            last_write[unit.index()] = Some(inst);
+        let mut roots = index_vec![None; frame.steady.len()];
+        // For each unit: its last write, and the address that this made.
+        let mut written: Vec<Option<(InstId, Option<Pointer>)>> = vec![None; code.unit_count()];
+        let mut in_bundle = Vec::new();
+        for (id, inst) in function.insts.iter_enumerated() {
+            if !inst.traits.contains(Traits::BUNDLED) {
+                in_bundle
+                    .drain(..)
+                    .for_each(|(unit, write): (usize, _)| written[unit] = Some(write));
+            }
+            let operands = function.operands_of(id);
+            let resolve = |address: Address| {
+                let unit = code.physical(&operands[address.base])?.units[0];
+                let (root, offset) = match written[unit.index()] {
+                    Some((write, Some(made))) if function.insts[write].block == inst.block => made,
+                    last => ((unit, last.map(|(write, _)| write)), 0),
+                };
+                Some((root, offset.wrapping_add(immediate(operands, address)?)))
+            };
+            if let Some(&(Transfer::Stores { address, .. } | Transfer::Loads { address, .. })) =
+                code.transfer(id)
+                && let [MemoryOperand { slot: Some(slot), .. }] = *function.memory_of(id)
+            {
+                let place = resolve(address);
+                frame.steady[slot] &=
+                    place.is_some_and(|(root, _)| *roots[slot].get_or_insert(root) == root);
+                frame.offsets.extend(place.map(|(_, offset)| (id, offset)));
+            }
+            let made = code.decl(id).and_then(|decl| resolve(decl.adds?));
+            let results =
+                operands.iter().filter(|operand| operand.is_def() && !operand.is_implicit());
+            let units =
+                results.filter_map(|result| code.physical(result)).flat_map(|result| &result.units);
+            in_bundle.extend(units.map(|unit| (unit.index(), (id, made))));
         }
+        frame
     }
-    steady
 }

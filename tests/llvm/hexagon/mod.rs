@@ -106,7 +106,11 @@ fn conversions_are_removed_ahead_of_register_allocation() {
     let source = "typedef float F __attribute__((vector_size(128)));
         void f(F *p, int n) { F sum = p[0] + p[1]; while (n--) sum = p[n] - (sum * p[2] + p[3]); p[0] = sum; }";
     for version in VERSIONS {
-        let original = llc(version, "-O2 -stop-after=finalize-isel", &compile(version, source));
+        let original = llc(
+            version,
+            "-O2 -disable-qfp-opt -stop-after=finalize-isel",
+            &compile(version, source),
+        );
         let combined = run(SATCOMB, ["opt"], &original);
         assert!(combined.matches("V6_vconv").count() < original.matches("V6_vconv").count());
         assert_eq!(tool::validate(version, &combined, None), [""; 0]);

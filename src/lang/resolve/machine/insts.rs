@@ -71,13 +71,16 @@ impl Resolver<'_> {
             results: inst.results.len(),
             tied: None,
             commutes: None,
+            adds: None,
             transfer: None,
         };
-        let keys = ["tied", "commutes", "means", "moves", "selects", "stores", "loads", "address"];
-        let [tied, commutes, _, moves, selects, stores, loads, address] =
+        let keys =
+            ["tied", "commutes", "means", "adds", "moves", "selects", "stores", "loads", "address"];
+        let [tied, commutes, _, adds, moves, selects, stores, loads, address] =
             self.fields(&inst.fields, keys)?;
         decl.tied = tied.map(|list| self.two_operands(list, &decl)).transpose()?;
         decl.commutes = commutes.map(|list| self.two_operands(list, &decl)).transpose()?;
+        decl.adds = adds.map(|list| self.address(list, &decl)).transpose()?;
         decl.transfer = match (moves.or(selects), stores.or(loads)) {
             _ if [moves, selects, stores, loads].iter().flatten().count() > 1 => {
                 return Err(self.error(
@@ -113,11 +116,7 @@ impl Resolver<'_> {
         stores: bool,
         decl: &InstDecl,
     ) -> Resolved<Transfer> {
-        let address = match self.operands(address, decl)?[..] {
-            [base] => Address { base, offset: None },
-            [base, offset] => Address { base, offset: Some(offset) },
-            _ => return Err(self.error(address.span, "expected a base, or `[base, offset]`")),
-        };
+        let address = self.address(address, decl)?;
         match self.operands(value, decl)?[..] {
             [value] if stores && value >= decl.results => Ok(Transfer::Stores { value, address }),
             [value] if !stores && value < decl.results => Ok(Transfer::Loads { value, address }),
@@ -125,6 +124,14 @@ impl Resolver<'_> {
                 value.span,
                 if stores { "expected one input" } else { "expected one result" },
             )),
+        }
+    }
+
+    fn address(&mut self, list: &syntax::Expr, decl: &InstDecl) -> Resolved<Address> {
+        match self.operands(list, decl)?[..] {
+            [base] => Ok(Address { base, offset: None }),
+            [base, offset] => Ok(Address { base, offset: Some(offset) }),
+            _ => Err(self.error(list.span, "expected a base, or `[base, offset]`")),
         }
     }
 
