@@ -150,7 +150,7 @@ impl<'a> Emitter<'a> {
             let class = &self.tables.classes[edge.class()];
             match (&value.def, class.nature) {
                 (Def::Constant(_), Nature::Literal(literal)) => {
-                    drop(self.literals.entry(literal.negate_if(edge.negated())).or_insert(id))
+                    self.literals.entry(literal.negate_if(edge.negated())).or_insert(id);
                 }
                 (_, Nature::Input { .. } | Nature::Symbolic) if class.source == Some(id) => {
                     self.classes[edge.class()].value = Some((id, false))
@@ -387,6 +387,30 @@ impl<'a> Emitter<'a> {
         for (id, _) in self.kept.iter_enumerated().filter(|(_, kept)| !**kept) {
             self.output.values[id].def = Def::Dead;
         }
+        self.settle_zeros(&reads);
         (self.output, reads)
+    }
+
+    /// A negation with `nsz` may choose the sign of its zero, for all its readers at once. Where one
+    /// of them has been rewritten, it may now read past the negation, and so the choice has to go.
+    fn settle_zeros(&mut self, reads: &[Read]) {
+        let changed = self
+            .input
+            .values
+            .iter()
+            .zip(&self.output.values)
+            .filter(|(old, new)| old.def != new.def);
+        let moved =
+            self.imported.reads.iter().zip(reads).filter(|(old, new)| old.value != new.value);
+        let bypassed: Vec<ValueId> = changed
+            .flat_map(|(old, _)| old.def.operands())
+            .chain(moved.map(|(old, _)| old.value))
+            .collect();
+        for id in bypassed {
+            let value = &mut self.output.values[id];
+            if value.def.op().is_some() && value.def.op() == self.program.negation {
+                value.flags -= Flags::NSZ;
+            }
+        }
     }
 }

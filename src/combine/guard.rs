@@ -1,12 +1,11 @@
-//! Answers what guards, computed constants and prices ask about the program.
+//! Answers what guards and computed constants ask about the program.
 
 use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 
-use super::catalog::{Catalog, Conditions, Kind};
-use super::cost::{Cost, Source, Supplies};
-use super::egraph::{Body, Edge, Nature, Tables};
+use super::catalog::Conditions;
+use super::egraph::{Application, Body, Edge, Nature, Tables};
 use super::import::Imported;
 use super::program::Program;
 use super::rewrite::Rewrite;
@@ -14,7 +13,7 @@ use super::saturate::Slot;
 use crate::float::{DenormalSet, Flags};
 use crate::ir::{Constant, Graph, OpId, Type};
 use crate::lang::eval::Facts;
-use crate::lang::{CostRule, Expr, Number, Pattern, PatternKind, Query, Value, VarId};
+use crate::lang::{Expr, Number, Query, Value, VarId};
 use crate::source::Symbol;
 
 /// The function that is being saturated.
@@ -54,7 +53,7 @@ impl<'a> Input<'a> {
 }
 
 /// Answers a query that needs no more than the function's conditions and a subject's type.
-fn by_type(
+pub fn by_type(
     conditions: &Conditions,
     query: Query,
     arguments: &[Value],
@@ -78,11 +77,7 @@ fn by_type(
     })
 }
 
-fn is_one_of(op: Option<OpId>, ops: &Value) -> Value {
-    Value::Bool(matches!((op, ops), (Some(op), Value::List(ops)) if ops.contains(&Value::Op(op))))
-}
-
-fn class_name(class: Option<Symbol>) -> Value {
+pub fn class_name(class: Option<Symbol>) -> Value {
     Value::Text(class.unwrap_or_else(|| "".into()))
 }
 
@@ -136,15 +131,24 @@ impl Bound<'_> {
         self.input.program.evaluator().constant(expr, ty, self)
     }
 
-    /// The operator that computes an edge in the input, or in the rule that made its class.
-    fn op(&self, edge: Edge) -> Option<OpId> {
+    /// Whether the operator computes an edge in the input, or in the rule that made its class. A
+    /// negation is also computed by whatever the sign rules make of it.
+    fn is_defined_by(&self, edge: Edge, op: OpId) -> bool {
+        let catalog = &self.tables.catalog;
         match self.tables.first_body(edge.class()) {
-            _ if self.tables.literal(edge).is_some() => None,
-            _ if edge.negated() => self.input.program.negation,
-            Some(Body::Apply(super::egraph::Application { kind, .. }) | Body::Phi(kind, _)) => {
-                Some(self.tables.catalog[kind].op)
+            _ if self.tables.literal(edge).is_some() => false,
+            _ if edge.negated() && Some(op) == self.input.program.negation => true,
+            Some(Body::Apply(Application { kind, .. }) | Body::Phi(kind, _)) if edge.negated() => {
+                catalog
+                    .orbit(kind)
+                    .variants
+                    .iter()
+                    .any(|variant| variant.negated && variant.op == op)
             }
-            _ => None,
+            Some(Body::Apply(Application { kind, .. }) | Body::Phi(kind, _)) => {
+                catalog[kind].op == op
+            }
+            _ => false,
         }
     }
 }
@@ -184,101 +188,16 @@ impl Facts for Bound<'_> {
                 }))
             }
             Query::Users => Value::List(self.input.users(edge)?.as_slice().into()),
-            Query::DefinedBy => is_one_of(self.op(edge), arguments.get(1)?),
+            Query::DefinedBy => {
+                let Value::List(ops) = arguments.get(1)? else { return None };
+                Value::Bool(
+                    ops.iter()
+                        .any(|op| matches!(*op, Value::Op(op) if self.is_defined_by(edge, op))),
+                )
+            }
             Query::Class => class_name(class.setting.class),
             Query::Same => Value::Bool(arguments[0] == *arguments.get(1)?),
             _ => return general(),
-        })
-    }
-}
-
-/// An instruction whose price is wanted. A subject is the position of an operand, or [`RESULT`].
-pub struct Priced<'a> {
-    pub program: &'a Program<'a>,
-    pub catalog: &'a Catalog,
-    pub kind: &'a Kind,
-    pub grants: Flags,
-    pub supplies: &'a Supplies,
-}
-
-const RESULT: u32 = u32::MAX;
-
-struct PricedBy<'a> {
-    priced: &'a Priced<'a>,
-    root: &'a crate::lang::Application,
-}
-
-impl Priced<'_> {
-    /// The price by a rule, if the instruction has its types and flags and its guard holds.
-    pub fn price(&self, rule: &CostRule) -> Option<Cost> {
-        let root = rule.pattern.application()?;
-        let shapes =
-            std::iter::once(&rule.pattern).chain(&root.operands).map(|pattern| pattern.shape);
-        let types = std::iter::once(self.kind.ty).chain(self.kind.operand_types);
-        let (facts, evaluator) = (PricedBy { priced: self, root }, self.program.evaluator());
-        let mut instance = rule.generics.instance();
-        let applies = self.grants.contains(root.flags)
-            && shapes.zip(types).all(|(shape, ty)| instance.bind(shape, ty))
-            && rule.guard.as_ref().is_none_or(|guard| evaluator.holds(guard, &facts));
-        let amount = |value: &Value| match *value {
-            Value::Number(Number::Int(amount)) => {
-                Some(u64::try_from(amount).ok()?.min(Cost::ILLEGAL.instructions - 1))
-            }
-            _ => None,
-        };
-        match &evaluator.value(applies.then_some(&rule.price)?, &facts)? {
-            Value::List(parts) if parts.is_empty() => Some(Cost::ILLEGAL),
-            Value::List(parts) => {
-                Some(Cost { instructions: amount(&parts[0])?, bytes: amount(parts.get(1)?)? })
-            }
-            count => amount(count)
-                .map(|count| Cost { instructions: count, bytes: Cost::DEFAULT.bytes * count }),
-        }
-    }
-}
-
-impl Facts for PricedBy<'_> {
-    /// A variable inside an operand stands for that operand.
-    fn variable(&self, variable: VarId) -> Option<Value> {
-        let binds = |pattern: &Pattern| match &pattern.kind {
-            PatternKind::Variable(bound, _) => *bound == variable,
-            PatternKind::Apply(application) => application.name == Some(variable),
-            _ => false,
-        };
-        let position = self.root.operands.iter().position(|operand| operand.walk().any(binds));
-        Some(Value::Subject(position.map_or(RESULT, |position| position as u32)))
-    }
-
-    fn query(&self, query: Query, arguments: &[Value]) -> Option<Value> {
-        let Priced { catalog, kind, supplies, .. } = self.priced;
-        let ty = |subject: u32| {
-            Some(kind.operand_types.get(subject as usize).copied().unwrap_or(kind.ty))
-        };
-        let supply = |index: usize| {
-            if let Value::Subject(subject) = *arguments.get(index)? {
-                supplies.get(subject as usize)
-            } else {
-                None
-            }
-        };
-        let source = || supply(0).map_or(Source::Register, |supply| supply.source);
-        Some(match (query, source()) {
-            (Query::Literal, Source::Literal(literal)) => {
-                let (ty, constant) = catalog.literal(literal);
-                Value::Constant(ty, constant.clone())
-            }
-            (Query::IsLiteral, source) => Value::Bool(matches!(source, Source::Literal(_))),
-            (Query::IsConstant, source) => {
-                Value::Bool(matches!(source, Source::Literal(_) | Source::Symbolic))
-            }
-            (Query::Modified, source) => {
-                Value::Bool(supply(0)?.negated || matches!(source, Source::Producer(_)))
-            }
-            (Query::Dies, _) => Value::Bool(supply(0)?.dies),
-            (Query::Class, _) => class_name(supply(0).map_or(kind.class, |supply| supply.class)),
-            (Query::Same, Source::Literal(_)) => Value::Bool(source() == supply(1)?.source),
-            (Query::Same, _) => Value::Bool(supply(0)?.identity == supply(1)?.identity),
-            _ => return by_type(&catalog.conditions, query, arguments, ty),
         })
     }
 }

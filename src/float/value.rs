@@ -176,7 +176,11 @@ impl Float {
 
     /// The same number, or a NaN with the same payload, as LLVM IR writes it in hexadecimal.
     pub fn to_f64(self) -> f64 {
-        let wide = if self.is_nan() {
+        let wide = if self.format == Format::F64 {
+            self
+        } else if self.format == Format::F32 && !self.is_nan() {
+            return f32::from_bits(self.bits as u32).into();
+        } else if self.is_nan() {
             let payload = self.bits & (self.format.normal_bit() - 1);
             let payload = payload << (Format::F64.precision() - self.format.precision());
             Float { format: Format::F64, bits: Format::F64.infinity_bits() | payload }

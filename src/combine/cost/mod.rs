@@ -2,6 +2,7 @@
 
 mod measure;
 mod prices;
+mod stated;
 
 use std::fmt;
 

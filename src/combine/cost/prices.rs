@@ -6,8 +6,8 @@
 use rustc_hash::FxHashMap;
 
 use super::Cost;
+use super::stated::{Calls, Decision, Priced, covers};
 use crate::combine::catalog::{Catalog, Kind, KindId, LiteralId, MAX_OPERANDS};
-use crate::combine::guard::Priced;
 use crate::combine::program::Program;
 use crate::combine::rewrite::strip;
 use crate::float::{Flags, Meaning};
@@ -74,7 +74,19 @@ pub struct Quote {
 #[derive(Default)]
 pub struct Prices {
     quotes: FxHashMap<(KindId, Supplies), Quote>,
-    roles: Vec<Option<Role>>,
+    tariffs: Vec<Option<Tariff>>,
+    calls: Calls,
+}
+
+/// What the costs say about one kind of instruction.
+struct Tariff {
+    /// The kind without what no cost asks about. Kinds that have the same share their quotes.
+    bare: KindId,
+    role: Role,
+    /// The costs that cover it, by their place in [`Program::costs_at`].
+    rules: Vec<(usize, Decision)>,
+    /// As a modifier: the `feeding` costs that hold, and their prices.
+    feeds: Vec<(usize, Cost)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,6 +98,48 @@ enum Role {
 }
 
 impl Prices {
+    fn tariff(&mut self, program: &Program, catalog: &mut Catalog, id: KindId) -> &mut Tariff {
+        if self.tariffs.len() <= id.index() {
+            self.tariffs.resize_with(id.index() + 1, || None);
+        }
+        self.tariffs[id.index()].get_or_insert_with(|| {
+            let kind = catalog[id];
+            let asks_flags = |rule: &CostRule| {
+                rule.pattern.application().is_some_and(|root| !root.flags.is_empty())
+            };
+            let bare = Kind { flags: Flags::empty(), loose: false, accuracy: None, ..kind };
+            let bare = if program.costs_at(kind.op).any(asks_flags) {
+                id
+            } else {
+                catalog.intern(program, bare)
+            };
+            let (mut rules, mut feeds) = (Vec::new(), Vec::new());
+            for (index, rule) in program
+                .costs_at(kind.op)
+                .enumerate()
+                .filter(|(_, rule)| covers(rule, &kind, catalog.grants(id)))
+            {
+                if rule.feeding.is_none() {
+                    rules.push((index, Decision::default()));
+                    continue;
+                }
+                let supplies = &[Supply { class: kind.class, ..Supply::default() }; MAX_OPERANDS];
+                let price = Priced { program, catalog, kind: &kind, supplies }.price(
+                    rule,
+                    &mut Decision::default(),
+                    &self.calls,
+                );
+                feeds.extend(price.map(|price| (index, price)));
+            }
+            let role = match () {
+                () if Some(kind.op) == program.negation || !feeds.is_empty() => Role::Modifier,
+                () if program.is_priced_inside(kind.op) => Role::Part,
+                () => Role::Plain,
+            };
+            Tariff { bare, role, rules, feeds }
+        })
+    }
+
     pub fn quote(
         &mut self,
         program: &Program,
@@ -93,37 +147,21 @@ impl Prices {
         kind: KindId,
         supplies: &Supplies,
     ) -> Quote {
+        let kind = self.tariff(program, catalog, kind).bare;
         if let Some(&quote) = self.quotes.get(&(kind, *supplies)) {
             return quote;
         }
-        let quote = self.work_out(program, catalog, kind, supplies);
+        let quote = if program.can_write(catalog[kind].op, catalog.conditions.dialect) {
+            let mut rules =
+                (0..self.tariff(program, catalog, kind).rules.len()).map(Some).chain([None]);
+            rules
+                .find_map(|rule| self.quote_by(program, catalog, kind, supplies, rule))
+                .expect("the default always applies")
+        } else {
+            Quote { cost: Cost::ILLEGAL, ..Quote::default() }
+        };
         self.quotes.insert((kind, *supplies), quote);
         quote
-    }
-
-    fn work_out(
-        &mut self,
-        program: &Program,
-        catalog: &mut Catalog,
-        kind: KindId,
-        supplies: &Supplies,
-    ) -> Quote {
-        let op = catalog[kind].op;
-        if !program.can_write(op, catalog.conditions.dialect) {
-            return Quote { cost: Cost::ILLEGAL, ..Quote::default() };
-        }
-        // Kinds that differ in nothing that a cost asks about share their quotes.
-        let bare = Kind { flags: Flags::empty(), loose: false, ..catalog[kind] };
-        let asks =
-            |rule: &CostRule| rule.pattern.application().is_some_and(|it| !it.flags.is_empty());
-        if bare != catalog[kind] && !program.costs_at(op).any(asks) {
-            let bare = catalog.intern(program, bare);
-            return self.quote(program, catalog, bare, supplies);
-        }
-        let rules = program.costs_at(op).filter(|rule| rule.feeding.is_none());
-        let mut rules = rules.map(Some).chain([None]);
-        let quote = rules.find_map(|rule| self.quote_by(program, catalog, kind, supplies, rule));
-        quote.expect("the default always applies")
     }
 
     /// The price of an instruction whose operands are all plain registers.
@@ -136,71 +174,67 @@ impl Prices {
         self.quote(program, catalog, kind, &supplies).cost
     }
 
-    pub fn is_modifier(&mut self, program: &Program, catalog: &Catalog, kind: KindId) -> bool {
-        self.role(program, catalog, kind) == Role::Modifier
+    pub fn is_modifier(&mut self, program: &Program, catalog: &mut Catalog, kind: KindId) -> bool {
+        self.tariff(program, catalog, kind).role == Role::Modifier
     }
 
     /// Whether the price of a user can depend on its operand being this kind of instruction.
-    pub fn is_watched(&mut self, program: &Program, catalog: &Catalog, kind: KindId) -> bool {
-        self.role(program, catalog, kind) != Role::Plain
+    pub fn is_watched(&mut self, program: &Program, catalog: &mut Catalog, kind: KindId) -> bool {
+        self.tariff(program, catalog, kind).role != Role::Plain
     }
 
-    fn role(&mut self, program: &Program, catalog: &Catalog, kind: KindId) -> Role {
-        if self.roles.len() <= kind.index() {
-            self.roles.resize(kind.index() + 1, None);
-        }
-        *self.roles[kind.index()].get_or_insert_with(|| {
-            let op = catalog[kind].op;
-            if Some(op) == program.negation
-                || modifier_rules(program, catalog, &catalog[kind]).next().is_some()
-            {
-                Role::Modifier
-            } else if program.is_priced_inside(op) {
-                Role::Part
-            } else {
-                Role::Plain
-            }
-        })
+    /// What it costs this user to take the modifier in, if it can.
+    fn feeding(
+        &mut self,
+        program: &Program,
+        catalog: &mut Catalog,
+        modifier: KindId,
+        user: OpId,
+    ) -> Option<Cost> {
+        let op = catalog[modifier].op;
+        let feeds = |index| {
+            cost_at(program, op, index).feeding.as_ref().is_some_and(|users| users.contains(&user))
+        };
+        self.tariff(program, catalog, modifier)
+            .feeds
+            .iter()
+            .find(|&&(index, _)| feeds(index))
+            .map(|&(_, cost)| cost)
     }
 
-    /// The quote by one rule, if it applies, or by none.
+    /// The quote by one of the tariff's costs, if it applies, or by none.
     fn quote_by(
         &mut self,
         program: &Program,
         catalog: &mut Catalog,
         id: KindId,
         supplies: &Supplies,
-        rule: Option<&CostRule>,
+        which: Option<usize>,
     ) -> Option<Quote> {
         let kind = catalog[id];
+        let rule = which.map(|which| {
+            cost_at(program, kind.op, self.tariff(program, catalog, id).rules[which].0)
+        });
         let patterns =
             rule.and_then(|rule| rule.pattern.application()).map_or(&[][..], |root| &root.operands);
+        if !patterns
+            .iter()
+            .zip(supplies)
+            .all(|(pattern, supply)| fits(pattern, supply, program, catalog))
+        {
+            return None;
+        }
         let (mut quote, mut arriving, mut already_paid) =
             (Quote::default(), *supplies, Cost::default());
         for (index, supply) in arriving[..catalog.arity(id)].iter_mut().enumerate() {
-            let ty = kind.operand_types[index];
-            let (pattern, names_negation) = patterns
-                .get(index)
-                .map(|p| strip(p, program.negation))
-                .map_or((None, false), |(p, n, _)| (Some(p), n));
-            let part = pattern.and_then(Pattern::application);
-            if names_negation && !supply.negated
-                || part.is_some() && supply.negated != names_negation
+            let named = patterns.get(index).map(|pattern| strip(pattern, program.negation));
+            let producer =
+                if let Source::Producer(producer) = supply.source { Some(producer) } else { None };
+            let modifier =
+                producer.filter(|&producer| self.is_modifier(program, catalog, producer));
+            if let (Some(producer), Some(_)) =
+                (producer, named.and_then(|(inner, ..)| inner.application()))
             {
-                return None;
-            }
-            let modifier = match supply.source {
-                Source::Producer(producer) if self.is_modifier(program, catalog, producer) => {
-                    Some(catalog[producer])
-                }
-                _ => None,
-            };
-            if let Some(part) = part {
-                let Source::Producer(producer) = supply.source else { return None };
-                if catalog[producer].op != part.op || !catalog.grants(producer).contains(part.flags)
-                {
-                    return None;
-                }
                 if modifier.is_none() {
                     supply.sole.then_some(())?;
                     already_paid += self.plain(program, catalog, producer);
@@ -208,46 +242,43 @@ impl Prices {
                 }
                 continue;
             }
-            if supply.negated && !names_negation {
-                match program.negation.and_then(|op| {
-                    feeding(program, catalog, &negation_of(op, ty, supply.class), kind.op)
-                }) {
-                    Some(cost) => quote.cost += cost,
-                    None => {
-                        quote.pays_negation |= 1 << index;
-                        quote.pays_modifier |= u8::from(modifier.is_some()) << index;
-                        *supply = Supply {
-                            source: Source::Register,
-                            negated: false,
-                            identity: supply.identity + MAX_OPERANDS as u8,
-                            ..*supply
-                        };
-                        continue;
-                    }
+            let mut is_taken_in = true;
+            if let Some(op) = program
+                .negation
+                .filter(|_| supply.negated && !named.is_some_and(|(_, negated, _)| negated))
+            {
+                let negation = catalog
+                    .intern(program, negation_of(op, kind.operand_types[index], supply.class));
+                let price = self.feeding(program, catalog, negation, kind.op);
+                quote.cost += price.unwrap_or_default();
+                if price.is_none() {
+                    quote.pays_negation |= 1 << index;
+                    *supply = Supply {
+                        negated: false,
+                        identity: supply.identity + MAX_OPERANDS as u8,
+                        ..*supply
+                    };
+                    is_taken_in = false;
                 }
             }
-            match modifier.map(|modifier| feeding(program, catalog, &modifier, kind.op)) {
-                Some(Some(cost)) => quote.cost += cost,
-                Some(None) => {
-                    quote.pays_modifier |= 1 << index;
-                    supply.source = Source::Register;
-                }
-                None if matches!(supply.source, Source::Producer(_)) => {
-                    supply.source = Source::Register
-                }
-                None => {}
+            let price = modifier
+                .filter(|_| is_taken_in)
+                .and_then(|modifier| self.feeding(program, catalog, modifier, kind.op));
+            quote.cost += price.unwrap_or_default();
+            quote.pays_modifier |= u8::from(modifier.is_some() && price.is_none()) << index;
+            if !is_taken_in || producer.is_some() && price.is_none() {
+                supply.source = Source::Register;
             }
-            pattern.is_none_or(|pattern| matches_leaf(pattern, supply, catalog)).then_some(())?;
         }
-        let price = match rule {
-            Some(rule) => Priced {
-                program,
-                catalog,
-                kind: &kind,
-                grants: catalog.grants(id),
-                supplies: &arriving,
+        let price = match which.zip(rule) {
+            Some((which, rule)) => {
+                let known = &mut self.tariffs[id.index()].as_mut()?.rules[which].1;
+                Priced { program, catalog, kind: &kind, supplies: &arriving }.price(
+                    rule,
+                    known,
+                    &self.calls,
+                )?
             }
-            .price(rule)?,
             None => Cost::DEFAULT,
         };
         quote.cost += Cost {
@@ -272,38 +303,26 @@ pub fn negation_of(op: OpId, ty: Type, class: Option<Symbol>) -> Kind {
     Kind::new(op, ty, [ty], Flags::empty(), Setting { class, ..Setting::default() })
 }
 
-fn matches_leaf(pattern: &Pattern, supply: &Supply, catalog: &Catalog) -> bool {
-    match (&pattern.kind, supply.source) {
+/// Whether an operand has the form that a cost's pattern gives it.
+fn fits(pattern: &Pattern, supply: &Supply, program: &Program, catalog: &Catalog) -> bool {
+    let (inner, negated, _) = strip(pattern, program.negation);
+    match (&inner.kind, supply.source) {
+        _ if negated && !supply.negated => false,
         (PatternKind::Variable(_, Binds::Anything), _) => true,
         (PatternKind::Variable(..), Source::Literal(_)) => true,
         (PatternKind::Variable(_, Binds::Constant), Source::Symbolic) => true,
         (PatternKind::Literal(number), Source::Literal(literal)) => {
             catalog.literal_is(literal, *number)
         }
+        (PatternKind::Apply(part), Source::Producer(producer)) => {
+            supply.negated == negated
+                && catalog[producer].op == part.op
+                && catalog.grants(producer).contains(part.flags)
+        }
         _ => false,
     }
 }
 
-/// The `feeding` costs that apply to an instruction: who takes it in, and at what price.
-fn modifier_rules<'a>(
-    program: &'a Program,
-    catalog: &'a Catalog,
-    kind: &'a Kind,
-) -> impl Iterator<Item = (&'a [OpId], Cost)> {
-    program.costs_at(kind.op).filter_map(move |rule| {
-        let supplies = [Supply { class: kind.class, ..Supply::default() }; MAX_OPERANDS];
-        let users = rule.feeding.as_deref()?;
-        Some((
-            users,
-            Priced { program, catalog, kind, grants: kind.flags, supplies: &supplies }
-                .price(rule)?,
-        ))
-    })
-}
-
-/// What it costs this user to take the modifier in, if it can.
-fn feeding(program: &Program, catalog: &Catalog, modifier: &Kind, user: OpId) -> Option<Cost> {
-    modifier_rules(program, catalog, modifier)
-        .find(|(users, _)| users.contains(&user))
-        .map(|(_, cost)| cost)
+fn cost_at<'r>(program: &Program<'r>, op: OpId, index: usize) -> &'r CostRule {
+    program.costs_at(op).nth(index).expect("a tariff numbers the costs of its operator")
 }

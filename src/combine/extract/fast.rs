@@ -36,6 +36,23 @@ struct Plan {
     pays: bool,
 }
 
+/// What an operand costs one user.
+#[derive(Clone, Copy, Default)]
+struct Offer {
+    /// As it is, and flipped.
+    signs: [Score; 2],
+    negation: Score,
+    modifier: Score,
+}
+
+impl Offer {
+    fn under(&self, demand: Demand) -> Score {
+        self.signs[usize::from(demand.flipped())]
+            + self.negation * Score::from(demand.pays_negation())
+            + self.modifier * Score::from(demand.pays_modifier())
+    }
+}
+
 #[derive(Clone)]
 struct Node {
     /// The cheapest way to each state, with all the unshared classes below.
@@ -172,37 +189,27 @@ impl<'a> Solver<'a> {
         }
     }
 
-    /// What an operand costs a user of this weight, under each demand.
-    fn offers(&self, edge: Edge, face: u8, weight: u64) -> [Score; Demand::COUNT] {
+    /// What an operand costs a user of this weight.
+    fn offer(&self, edge: Edge, face: u8, weight: u64) -> Offer {
         let (class, node) = (&self.problem.classes[edge.class()], &self.nodes[edge.class()]);
         if class.literal {
-            return [0; Demand::COUNT];
+            return Offer::default();
         }
         let prices = &class.faces[usize::from(face)];
-        let (mut negation, mut modifier) =
-            (prices.negation * weight.min(class.weight), prices.modifier * class.weight);
-        let state = |flipped: bool| State::new(face, edge.negated() != flipped);
-        let [kept, flipped] = [false, true].map(|flipped| match node.plan {
-            Some(plan) if plan.absent || plan.state != state(flipped) => IMPOSSIBLE,
-            Some(_) => 0,
-            None => node.best[state(flipped).index()],
-        });
+        let (kept, flipped) = (State::new(face, edge.negated()), State::new(face, !edge.negated()));
+        let mut offer = Offer {
+            signs: [node.best[kept.index()], node.best[flipped.index()]],
+            negation: prices.negation * weight.min(class.weight),
+            modifier: prices.modifier * class.weight,
+        };
         if let Some(plan) = node.plan {
-            negation *=
+            let promised = |state| if !plan.absent && plan.state == state { 0 } else { IMPOSSIBLE };
+            offer.signs = [promised(kept), promised(flipped)];
+            offer.negation *=
                 u64::from(!plan.pays && class.wanted[usize::from(!plan.state.negated())] == 0);
-            modifier *= u64::from(!plan.pays && class.wanted == [0, 0]);
+            offer.modifier *= u64::from(!plan.pays && class.wanted == [0, 0]);
         }
-        let both = negation + modifier;
-        [
-            kept,
-            flipped,
-            kept + negation,
-            flipped + negation,
-            kept + modifier,
-            flipped + modifier,
-            kept + both,
-            flipped + both,
-        ]
+        offer
     }
 
     /// The cheapest state in which an input can reach a PHI, and what it costs.
@@ -210,37 +217,47 @@ impl<'a> Solver<'a> {
         let cost = |state: State| {
             let flipped = state.negated() != edge.negated();
             (
-                self.offers(edge, state.face(), weight)
-                    [Demand::new(flipped, flipped, true).index()],
+                self.offer(edge, state.face(), weight).under(Demand::new(flipped, flipped, true)),
                 state,
             )
         };
-        self.problem.classes[edge.class()]
-            .states()
-            .map(cost)
-            .min_by_key(|&(score, _)| score)
-            .expect("a class has a face")
+        let costs = self.problem.classes[edge.class()].states().map(cost);
+        costs.min_by_key(|&(score, _)| score).expect("a class has a face")
     }
 
-    /// Calls `each` with the state and the score of every entry of every way to compute a class.
-    fn entries(&self, id: ClassId, mut each: impl FnMut(State, Score, &'a Way, &'a Entry)) {
+    /// Calls `each` with the state and the score of the entries of every way to compute a class.
+    /// Unless `all` are wanted, it skips those that ask an operand for a sign that it cannot have.
+    fn entries(
+        &self,
+        id: ClassId,
+        all: bool,
+        mut each: impl FnMut(State, Score, &'a Way, &'a Entry),
+    ) {
         let class = &self.problem.classes[id];
         for way in self.problem.ways(id) {
-            let mut offers = [[0; Demand::COUNT]; MAX_OPERANDS];
+            let mut offers = [Offer::default(); MAX_OPERANDS];
+            // Bit `i` says that operand `i` cannot be had as it is, or flipped.
+            let (mut must_flip, mut cannot_flip) = (0u8, 0u8);
             for (index, &operand) in way.operands().iter().enumerate() {
-                offers[index] = self.offers(operand, way.faces[index], class.weight);
+                offers[index] = self.offer(operand, way.faces[index], class.weight);
+                must_flip |= u8::from(!all && offers[index].signs[0] >= IMPOSSIBLE) << index;
+                cannot_flip |= u8::from(!all && offers[index].signs[1] >= IMPOSSIBLE) << index;
+            }
+            if must_flip & cannot_flip != 0 {
+                continue;
             }
             let (offers, inputs) = (&offers[..way.operands().len()], self.problem.inputs(way));
-            for entry in self.problem.entries(way) {
+            let fixed = must_flip | cannot_flip;
+            for entry in
+                self.problem.entries(way).iter().filter(|entry| entry.flips & fixed == must_flip)
+            {
                 let Some(state) = class.state_of(way, entry) else { continue };
-                let tie = if way.original && entry.variant == 0 {
-                    0
-                } else {
-                    CHANGE + Score::from(entry.negations)
-                };
-                let operands =
-                    offers.iter().zip(entry.demands).map(|(offer, demand)| offer[demand.index()]);
-                let mut score = entry.score * class.weight + tie + operands.sum::<Score>();
+                let is_input = way.original && entry.variant == 0;
+                let mut score = entry.score * class.weight
+                    + if is_input { 0 } else { CHANGE + Score::from(entry.blemishes) };
+                for (offer, demand) in offers.iter().zip(entry.demands) {
+                    score += offer.under(demand);
+                }
                 for &(input, weight) in inputs {
                     score = score.min(IMPOSSIBLE)
                         + self.input(input.negate_if(entry.demands[0].flipped()), weight).0;
@@ -252,7 +269,7 @@ impl<'a> Solver<'a> {
 
     fn solve(&mut self, class: ClassId) -> [Score; STATES] {
         let mut best = [IMPOSSIBLE; STATES];
-        self.entries(class, |state, score, _, _| {
+        self.entries(class, false, |state, score, _, _| {
             best[state.index()] = best[state.index()].min(score)
         });
         self.work += 1 + self.problem.inputs(&self.problem.ways(class)[0]).len();
@@ -319,7 +336,9 @@ impl<'a> Solver<'a> {
         if self.may_be_absent(id) {
             plans.push(Plan { absent: true, ..now });
         }
-        if !now.absent && (now.pays || node.payers > 1) {
+        if !now.absent
+            && (now.pays || node.payers > 1 && (facts.uses[1] > 0 || now.state != State::default()))
+        {
             plans.push(Plan { pays: !now.pays, ..now });
         }
         // An instruction more here can be won back only from users that pay for a negation.
@@ -461,7 +480,8 @@ impl<'a> Solver<'a> {
             }
             let state = self.nodes[class].plan.map_or(state, |plan| plan.state);
             let mut best: Option<((bool, Score), &Way, &Entry)> = None;
-            self.entries(class, |reached, score, way, entry| {
+            let is_stuck = self.nodes[class].best[state.index()] >= IMPOSSIBLE;
+            self.entries(class, is_stuck, |reached, score, way, entry| {
                 if best.is_none_or(|(least, ..)| (reached != state, score) < least) {
                     best = Some(((reached != state, score), way, entry));
                 }

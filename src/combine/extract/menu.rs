@@ -30,8 +30,6 @@ pub fn score(cost: Cost) -> Score {
 pub struct Demand(u8);
 
 impl Demand {
-    pub const COUNT: usize = 8;
-
     pub fn new(flipped: bool, pays_negation: bool, pays_modifier: bool) -> Demand {
         Demand(u8::from(flipped) | u8::from(pays_negation) << 1 | u8::from(pays_modifier) << 2)
     }
@@ -49,10 +47,6 @@ impl Demand {
         self.0 & 4 != 0
     }
 
-    pub fn index(self) -> usize {
-        usize::from(self.0) % Self::COUNT
-    }
-
     fn asks_no_more_than(self, other: Demand) -> bool {
         self.flipped() == other.flipped() && self.0 & !other.0 == 0
     }
@@ -66,8 +60,11 @@ pub struct Entry {
     pub variant: u8,
     /// It computes the negation of the term.
     pub negated: bool,
-    /// How many negations it takes in. One of a value from another block counts three times.
-    pub negations: u8,
+    /// Bit `i`: it asks for operand `i` flipped.
+    pub flips: u8,
+    /// One for each negation that it takes in, more for that of a value from another block, and
+    /// one for a constant on the left.
+    pub blemishes: u8,
     /// Its kind, if that matters to its users.
     pub face: Option<KindId>,
 }
@@ -76,8 +73,8 @@ impl Entry {
     fn beats(&self, other: &Entry) -> bool {
         // The form in the input is never dropped for a tie, and never wins one against a later form
         // unless it is at least as good.
-        let rank = |entry: &Entry| (entry.score, entry.variant != 0, entry.negations);
-        (self.negated, self.face) == (other.negated, other.face)
+        let rank = |entry: &Entry| (entry.score, entry.variant != 0, entry.blemishes);
+        (self.flips, self.negated, self.face) == (other.flips, other.negated, other.face)
             && self
                 .demands
                 .iter()
@@ -184,7 +181,17 @@ fn entry(
             register => Supply { negated, ..register },
         };
     }
-    let quote = prices.quote(program, catalog, variant.kind, &arriving);
+    let is_literal = |position: usize| matches!(arriving[position].source, Source::Literal(_));
+    let starts_with_literal = program.rules.ops[variant.op]
+        .commutes
+        .is_some_and(|(a, b)| is_literal(a) && !is_literal(b));
+    // No price depends on where an operand comes from, and quotes are cached.
+    let quote = prices.quote(
+        program,
+        catalog,
+        variant.kind,
+        &arriving.map(|supply| Supply { remote: false, ..supply }),
+    );
     let is_modifier =
         prices.is_modifier(program, catalog, variant.kind) && Some(variant.op) != program.negation;
     let is_watched =
@@ -192,11 +199,13 @@ fn entry(
     let mut entry = Entry {
         score: if is_modifier { 0 } else { score(quote.cost) },
         negated: variant.negated,
-        negations: arriving
-            .iter()
-            .filter(|supply| supply.negated)
-            .map(|supply| 1 + 2 * u8::from(supply.remote))
-            .sum(),
+        flips,
+        blemishes: u8::from(starts_with_literal)
+            + arriving
+                .iter()
+                .filter(|supply| supply.negated)
+                .map(|supply| 1 + 2 * u8::from(supply.remote))
+                .sum::<u8>(),
         face: (is_watched && !quote.fused).then_some(variant.kind),
         ..Entry::default()
     };

@@ -165,7 +165,7 @@ impl<'a> Problem<'a> {
         let Builder { classes, order, ways, phi_entries, phi_inputs, menus, .. } = builder;
         let alias_entries = [false, true].map(|negated| {
             let demands = [Demand::new(negated, false, false); MAX_OPERANDS];
-            Entry { negated, demands, ..Entry::default() }
+            Entry { negated, demands, flips: negated.into(), ..Entry::default() }
         });
         Problem { classes, order, ways, phi_entries, phi_inputs, alias_entries, menus }
     }
@@ -192,14 +192,10 @@ impl<'a> Problem<'a> {
 
     /// Every class that some way to compute this one reads, once for each operand.
     pub fn operands(&self, class: ClassId) -> impl Iterator<Item = ClassId> + '_ {
-        let edges = |way: &'_ Way| {
-            way.operands()
-                .iter()
-                .copied()
-                .chain(self.inputs(way).iter().map(|input| input.0))
-                .collect::<smallvec::SmallVec<[Edge; MAX_OPERANDS]>>()
-        };
-        self.ways(class).iter().flat_map(edges).map(Edge::class)
+        let ways = self.ways(class);
+        let inputs =
+            ways.first().map_or(&[][..], |way| self.inputs(way)).iter().map(|input| &input.0);
+        ways.iter().flat_map(Way::operands).chain(inputs).map(|edge| edge.class())
     }
 
     pub fn is_phi(&self, class: ClassId) -> bool {

@@ -27,6 +27,11 @@ pub trait Facts {
         None
     }
 
+    /// The outcome of a call, if the engine has its own way to that.
+    fn recall(&self, _definition: DefinitionId, _arguments: &[Value]) -> Option<Option<Value>> {
+        None
+    }
+
     /// A call of a definition that has no body.
     fn opaque(&self, _definition: DefinitionId, _arguments: &[Value]) -> Option<Value> {
         None
@@ -59,6 +64,12 @@ impl<'a> Evaluator<'a> {
 
     pub fn value(self, expr: &Expr, facts: &dyn Facts) -> Option<Value> {
         Run { context: self, facts, locals: SmallVec::new(), steps: 0 }.value(expr)
+    }
+
+    /// The value of a definition's body for these arguments.
+    pub fn call(self, id: DefinitionId, arguments: &[Value], facts: &dyn Facts) -> Option<Value> {
+        let body = self.rules.definitions[id].body.as_ref()?;
+        Run { context: self, facts, locals: arguments.into(), steps: 0 }.value(body)
     }
 
     pub fn holds(self, guard: &Expr, facts: &dyn Facts) -> bool {
@@ -151,6 +162,9 @@ impl Run<'_> {
         let Some(body) = &self.context.rules.definitions[id].body else {
             return self.facts.opaque(id, &arguments);
         };
+        if let Some(outcome) = self.facts.recall(id, &arguments) {
+            return outcome;
+        }
         let outer = self.locals.len();
         self.locals.extend(arguments);
         let result = self.value(body);
