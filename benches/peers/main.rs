@@ -7,6 +7,7 @@
 mod hvx_kernels;
 mod inputs;
 mod measure;
+mod tpdb;
 
 use std::path::PathBuf;
 
@@ -107,5 +108,8 @@ fn main() {
             |ours: Sample| format!("{ours} | {:.1}x", peer.time.div_duration_f64(ours.time));
         let size = measure::Bytes(input.metadata().expect("the input exists").len());
         println!("| {} | {size} | {peer} | {} | {} |", case.name, beside(parallel), beside(serial));
+    }
+    if words.iter().all(|word| tpdb::NAME.contains(word)) {
+        tpdb::run();
     }
 }

@@ -7,9 +7,10 @@ use itertools::Itertools;
 use super::options::{CombineArgs, OutputArgs, RuleArgs, SubjectArgs, TargetArgs};
 use super::{Outcome, Status, Stop, files, report};
 use crate::combine::Extraction;
-use crate::driver::{self, OptOptions, Optimized, Pass, Summary};
+use crate::driver::{self, EngineKind, OptOptions, Optimized, Pass, Runaway, Summary};
 use crate::formats::unified_diff;
 use crate::lang::RuleSet;
+use crate::prove::termination::witness::RuleName;
 use crate::source::{Diagnostic, Severity, Sources};
 
 /// Rewrite a dump and print it in the same format
@@ -29,6 +30,10 @@ pub struct Args {
     /// The passes to run, in order
     #[arg(long, value_name = "PASS,...", value_delimiter = ',', default_value = "combine")]
     passes: Vec<Pass>,
+
+    /// What applies the combine rules
+    #[arg(long, value_name = "ENGINE", default_value = "egraph")]
+    engine: EngineKind,
 
     #[command(flatten)]
     combine: CombineArgs,
@@ -65,8 +70,16 @@ pub fn run(args: Args, sources: &mut Sources) -> Outcome {
     let targets = args.target.resolve(&rules)?;
     let mut combine = args.combine.options();
     combine.count_rules = args.stats || args.json;
-    let options = OptOptions { passes: args.passes.clone(), format: Some(format), combine };
+    let options = OptOptions {
+        passes: args.passes.clone(),
+        format: Some(format),
+        engine: args.engine,
+        combine,
+    };
     let optimized = driver::opt(sources, file, &targets, &options)?;
+    if let Some(runaway) = optimized.runaways.iter().min_by_key(|it| !it.is_loop) {
+        return Ok(report_runaway(runaway, &rules, args.json, optimized.sources));
+    }
     args.report(&optimized, &rules, combine.extraction == Extraction::Exact)?;
     if args.diff {
         let (before, after) = (&optimized.sources[file], optimized.text.to_string());
@@ -75,6 +88,28 @@ pub fn run(args: Args, sources: &mut Sources) -> Outcome {
         files::write(&args.output.output, &optimized.text)?;
     }
     Ok(Status::Clean)
+}
+
+fn report_runaway(runaway: &Runaway, rules: &RuleSet, json: bool, sources: &Sources) -> Status {
+    let explained = driver::prove::explain_loop(rules, &runaway.rules, sources);
+    let names =
+        runaway.rules.iter().map(|&id| RuleName::new(rules, id, sources)).unique().collect_vec();
+    if json {
+        let (place, loops) = (sources.locate(runaway.span), runaway.is_loop);
+        report::remark(report::json(
+            &serde_json::json!({ "place": place, "loops": loops, "rules": names, "report": explained }),
+        ));
+    } else {
+        let what = if runaway.is_loop { "loops" } else { "ran out of steps" };
+        let message = format!(
+            "the greedy combiner {what} here, in {}",
+            names.iter().map(|it| &it.name).join(", ")
+        );
+        report::diagnostics(&[Diagnostic::error(runaway.span, message)], sources);
+        let places = || names.iter().map(|it| format!("    {}: {}\n", it.place, it.name)).collect();
+        report::remark(explained.map_or_else(places, |report| report.to_string()));
+    }
+    if runaway.is_loop { Status::Finding } else { Status::Undecided }
 }
 
 impl Args {

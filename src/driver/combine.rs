@@ -7,10 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::opt::PassOutput;
 use super::{Input, Opened, TargetChoice, Targets};
+use crate::combine::greedy::{self, Greedy};
 use crate::combine::{self, Combiner, Forms, Lifted, NotSsa, Options, Selected, Spellings, Stats};
 use crate::formats::{DumpFormat, Patch};
 use crate::ir::{Def, Dialect, Edits, Function, Graph, Lane, TargetHint, VReg, ValueId};
-use crate::lang::{Expression, RuleSet, Subtarget, finite};
+use crate::lang::{Expression, RuleId, RuleSet, Subtarget, finite};
 use crate::machine::{Generic, Model, Roles};
 use crate::source::{Diagnostic, Severity, Span};
 
@@ -33,16 +34,39 @@ pub enum Skipped {
     Optnone,
 }
 
+/// What applies the combine rules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum EngineKind {
+    /// Saturate an e-graph, and keep what is cheapest
+    #[default]
+    Egraph,
+    /// Apply the `=>` rules until none matches, whatever the cost, and stop at a loop
+    Greedy,
+}
+
+/// A function on which the greedy combiner did not stop.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Runaway {
+    pub span: Span,
+    /// The rules that kept firing.
+    pub rules: Vec<RuleId>,
+    /// They were seen to repeat. Otherwise the combiner ran out of steps.
+    pub is_loop: bool,
+}
+
 /// The rules of one subtarget, ready for one dialect.
 pub struct Engine<'r> {
     pub spellings: Spellings<'r>,
     pub forms: Forms<'r>,
     pub combiner: Combiner<'r>,
+    /// If present, it runs in place of the combiner, which then only measures.
+    greedy: Option<Greedy<'r>>,
 }
 
 /// Makes an engine for each subtarget when a function first needs it.
 pub struct Engines<'r> {
     targets: &'r Targets<'r>,
+    kind: EngineKind,
     cache: Mutex<Cache<'r>>,
 }
 
@@ -54,7 +78,7 @@ struct Cache<'r> {
 
 impl<'r> Engines<'r> {
     pub fn new(targets: &'r Targets<'r>) -> Self {
-        Engines { targets, cache: Mutex::default() }
+        Engines { targets, kind: EngineKind::Egraph, cache: Mutex::default() }
     }
 
     /// The engine for what a dump says, and a note if its rules are only the generic ones. Rules
@@ -69,11 +93,15 @@ impl<'r> Engines<'r> {
         let (key, note) = ((choice.subtarget.clone(), dialect), choice.note.clone());
         if !cache.engines.contains_key(&key) {
             let (rules, subtarget) = (self.targets.rules(), &key.0);
-            finite::check(rules, subtarget).map_err(|cycles| cycles[0].diagnostic(rules))?;
+            let greedy = (self.kind == EngineKind::Greedy).then(|| Greedy::new(rules, subtarget));
+            if greedy.is_none() {
+                finite::check(rules, subtarget).map_err(|cycles| cycles[0].diagnostic(rules))?;
+            }
             let spellings = Spellings::new(rules, dialect, subtarget.target);
             let engine = Engine {
                 spellings,
                 forms: forms(rules, subtarget),
+                greedy,
                 combiner: Combiner::new(rules, subtarget),
             };
             cache.engines.insert(key.clone(), Arc::new(engine));
@@ -136,10 +164,41 @@ impl Lifting<'_> {
     }
 }
 
+impl Engine<'_> {
+    /// Combines the graph of the function at `span`.
+    fn run(
+        &self,
+        graph: &Graph,
+        span: Span,
+        options: &Options,
+    ) -> Result<combine::Outcome, Runaway> {
+        let Some(greedy) = &self.greedy else { return Ok(self.combiner.run(graph, options)) };
+        let (result, fired) = match greedy.run(graph, options.nsz) {
+            greedy::Outcome::Stopped { graph, fired } => (graph, fired),
+            greedy::Outcome::Loops(rules) => return Err(Runaway { span, rules, is_loop: true }),
+            greedy::Outcome::GaveUp(rules) => return Err(Runaway { span, rules, is_loop: false }),
+        };
+        let cost = |graph| self.combiner.measure(graph, options).total;
+        let rules = fired
+            .into_iter()
+            .map(|(rule, count)| (rule, combine::RuleStats { fired: count as u64, grew: 0 }))
+            .collect();
+        let before = cost(graph);
+        let stats = Stats {
+            before,
+            after: result.as_ref().map_or(before, cost),
+            rules,
+            ..Stats::default()
+        };
+        Ok(combine::Outcome { graph: result, stats })
+    }
+}
+
 /// All that the pass learns from one function.
 #[derive(Default)]
 struct Visit {
     patch: Option<Patch>,
+    runaway: Option<Runaway>,
     report: Option<FunctionReport>,
     /// Each is about the function at this span, and is worded to hold for any other too.
     notes: Vec<(String, Span)>,
@@ -148,9 +207,10 @@ struct Visit {
 pub(super) fn combine(
     input: Input,
     targets: &Targets,
+    kind: EngineKind,
     options: &Options,
 ) -> Result<PassOutput, Vec<Diagnostic>> {
-    let engines = Engines::new(targets);
+    let engines = Engines { kind, ..Engines::new(targets) };
     let visits = if input.format == DumpFormat::Expr {
         vec![combine_expression(input, &engines, options)?]
     } else {
@@ -169,6 +229,7 @@ pub(super) fn combine(
     let mut output = PassOutput { notes: summarize_notes(&visits), ..PassOutput::default() };
     for visit in visits {
         output.patches.extend(visit.patch);
+        output.runaways.extend(visit.runaway);
         output.functions.extend(visit.report);
     }
     Ok(output)
@@ -183,7 +244,10 @@ fn combine_expression(
     let expression = Expression::parse(input.file, input.text, rules)?;
     let (engine, _) =
         engines.get(&TargetHint::default(), Dialect::Expr).map_err(|error| vec![error])?;
-    let outcome = engine.combiner.run(&expression.graph, options);
+    let outcome = match engine.run(&expression.graph, expression.span, options) {
+        Ok(outcome) => outcome,
+        Err(runaway) => return Ok(runaway.into()),
+    };
     let patch = outcome.graph.map(|graph| {
         let mut patch = Patch::default();
         patch.replace(expression.span.range(), expression.with_graph(graph).to_text(rules));
@@ -207,7 +271,10 @@ fn combine_function(
         Ok(Some(_)) if function.env.strict => skip(Skipped::Strict),
         Ok(Some(_)) if function.optnone => skip(Skipped::Optnone),
         Ok(Some(lifted)) => {
-            let mut outcome = engine.combiner.run(lifted.graph(), options);
+            let mut outcome = match engine.run(lifted.graph(), function.span, options) {
+                Ok(outcome) => outcome,
+                Err(runaway) => return Ok(runaway.into()),
+            };
             let edits = outcome.graph.as_ref().and_then(|graph| lifted.lower(graph));
             if edits.is_none() {
                 outcome.stats.after = outcome.stats.before;
@@ -236,6 +303,12 @@ fn trusts_printed_digits(before: &Graph, after: &Graph) -> bool {
         && operands.any(|def| matches!(def, Def::Constant(k) if k.lanes().iter().any(is_rounded)))
 }
 
+impl From<Runaway> for Visit {
+    fn from(runaway: Runaway) -> Visit {
+        Visit { runaway: Some(runaway), ..Visit::default() }
+    }
+}
+
 impl Visit {
     fn new(name: &str, span: Span, patch: Option<Patch>, result: Result<Stats, Skipped>) -> Visit {
         let note = match &result {
@@ -246,7 +319,12 @@ impl Visit {
             }),
         };
         let report = Some(FunctionReport { name: name.to_owned(), span, result });
-        Visit { patch, report, notes: note.map(|note| (note, span)).into_iter().collect() }
+        Visit {
+            patch,
+            report,
+            runaway: None,
+            notes: note.map(|note| (note, span)).into_iter().collect(),
+        }
     }
 }
 

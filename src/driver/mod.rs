@@ -18,7 +18,7 @@ mod triage;
 mod validate;
 
 pub use check::{CheckReport, Coverage, RuleCoverage, check, saturation_errors};
-pub use combine::{Engine, Engines, FunctionReport, Skipped};
+pub use combine::{Engine, EngineKind, Engines, FunctionReport, Runaway, Skipped};
 pub use explain::{ExplainOptions, Explained, FunctionExplanation, explain};
 pub use export::{ExportFormat, ExportOptions, export};
 pub use input::{Input, Opened};

@@ -1,6 +1,6 @@
 //! Runs passes over a dump, one after another.
 
-use super::combine::{FunctionReport, combine};
+use super::combine::{EngineKind, FunctionReport, Runaway, combine};
 use super::motion::{self, Motion};
 use super::{Input, Targets};
 use crate::formats::{DumpFormat, Patch, Spliced};
@@ -36,13 +36,19 @@ pub struct OptOptions {
     pub passes: Vec<Pass>,
     /// If absent, it is told from the file.
     pub format: Option<DumpFormat>,
+    pub engine: EngineKind,
     pub combine: crate::combine::Options,
 }
 
 impl Default for OptOptions {
     fn default() -> Self {
         let combine = crate::combine::Options::default();
-        OptOptions { passes: vec![Pass::Combine], format: None, combine }
+        OptOptions {
+            passes: vec![Pass::Combine],
+            format: None,
+            engine: EngineKind::default(),
+            combine,
+        }
     }
 }
 
@@ -53,6 +59,8 @@ pub struct Optimized<'a> {
     pub notes: Vec<Diagnostic>,
     /// One for each function in which the combiner found an operator, or that it had to skip.
     pub functions: Vec<FunctionReport>,
+    /// The functions on which the greedy combiner did not stop. They are left as they were.
+    pub runaways: Vec<Runaway>,
     /// Where the spans of notes and reports lie.
     pub sources: &'a Sources,
 }
@@ -61,6 +69,7 @@ pub struct Optimized<'a> {
 #[derive(Default)]
 pub(super) struct PassOutput {
     pub patches: Vec<Patch>,
+    pub runaways: Vec<Runaway>,
     pub notes: Vec<Diagnostic>,
     pub functions: Vec<FunctionReport>,
 }
@@ -83,10 +92,17 @@ pub fn opt<'a>(
             run(pass, Input { file, text: &sources[file].text, format }, targets, options)?;
         all.patches = output.patches;
         all.notes.extend(output.notes);
+        all.runaways.extend(output.runaways);
         all.functions.extend(output.functions);
     }
     let text = Spliced::new(&sources[file].text, all.patches);
-    Ok(Optimized { text, notes: all.notes, functions: all.functions, sources })
+    Ok(Optimized {
+        text,
+        notes: all.notes,
+        functions: all.functions,
+        runaways: all.runaways,
+        sources,
+    })
 }
 
 fn run(
@@ -96,7 +112,7 @@ fn run(
     options: &OptOptions,
 ) -> Result<PassOutput, Vec<Diagnostic>> {
     match pass {
-        Pass::Combine => combine(input, targets, &options.combine),
+        Pass::Combine => combine(input, targets, options.engine, &options.combine),
         Pass::Sink => motion::run(Motion::Sink, input, targets),
         Pass::Pair => motion::run(Motion::Pair, input, targets),
         Pass::None => input.check(targets.rules()).map(|()| PassOutput::default()),

@@ -8,6 +8,7 @@ mod generic_mir;
 mod hexagon;
 mod mir;
 mod native;
+mod prove;
 mod reports;
 mod round_trip;
 mod selected_mir;

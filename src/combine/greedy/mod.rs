@@ -104,7 +104,10 @@ pub enum Outcome {
 
 /// Some rules for one subtarget. Where several match one instruction, the first fires.
 pub struct Greedy<'r> {
-    evaluator: Evaluator<'r>,
+    rules: &'r RuleSet,
+    subtarget: Subtarget,
+    /// The phases that guards name.
+    phases: Vec<Symbol>,
     order: Vec<RuleId>,
     by_root: FxHashMap<OpId, Vec<RuleId>>,
     /// How far above a change a rule can newly match.
@@ -112,13 +115,13 @@ pub struct Greedy<'r> {
 }
 
 impl<'r> Greedy<'r> {
-    pub fn new(rules: &'r RuleSet, subtarget: &'r Subtarget) -> Self {
+    pub fn new(rules: &'r RuleSet, subtarget: &Subtarget) -> Self {
         Self::with_order(rules, subtarget, rules.rules.indices())
     }
 
     pub fn with_order(
         rules: &'r RuleSet,
-        subtarget: &'r Subtarget,
+        subtarget: &Subtarget,
         order: impl IntoIterator<Item = RuleId>,
     ) -> Self {
         fn depth(pattern: &Pattern) -> usize {
@@ -139,22 +142,22 @@ impl<'r> Greedy<'r> {
             }
         }
         let reach = order.iter().map(|&id| depth(&rules.rules[id].left)).max().unwrap_or(0);
-        Greedy { evaluator, order, by_root, reach }
+        let phases = order
+            .iter()
+            .flat_map(|&id| texts_asked(&expressions(rules, &rules.rules[id]), Query::Phase))
+            .unique()
+            .collect();
+        Greedy { rules, subtarget: subtarget.clone(), phases, order, by_root, reach }
     }
 
     /// Runs in no phase, and then in each phase that a guard names, in the order of the text.
     pub fn run(&self, graph: &Graph, nsz: NszReading) -> Outcome {
-        let rules = self.evaluator.rules;
-        let named = self
-            .order
-            .iter()
-            .flat_map(|&id| texts_asked(&expressions(rules, &rules.rules[id]), Query::Phase));
         let (circumstances, none) = (
             Circumstances { env: graph.env, dialect: graph.dialect, nsz, phase: None },
             Assumptions::new(),
         );
         let mut run = self.start(graph.clone(), circumstances, &none);
-        for phase in [None].into_iter().chain(named.unique().map(Some)) {
+        for phase in [None].into_iter().chain(self.phases.iter().copied().map(Some)) {
             run.circumstances.phase = phase;
             if let Some(outcome) = run.exhaust(LEAST_STEPS + STEPS_PER_VALUE * graph.values.len()) {
                 return outcome;
@@ -262,13 +265,14 @@ impl Run<'_> {
     }
 
     fn find(&mut self, rule: RuleId, root: ValueId, skip: &mut usize) -> Option<Match> {
-        let (evaluator, circumstances) = (self.greedy.evaluator, &self.circumstances);
+        let (evaluator, circumstances) =
+            (Evaluator::new(self.greedy.rules, &self.greedy.subtarget), &self.circumstances);
         Matcher { evaluator, circumstances, assumptions: self.assumptions, values: &self.values }
             .find(rule, root, skip, &mut self.refusal)
     }
 
     fn apply(&mut self, found: Match) -> RuleId {
-        let rule = &self.greedy.evaluator.rules.rules[found.rule];
+        let rule = &self.greedy.rules.rules[found.rule];
         self.values.now = self.history.record(&found, &self.values);
         let root = found.instructions[0];
         let flags = found.instructions.iter().map(|&id| self.graph().values[id].flags);

@@ -80,16 +80,22 @@ impl Verdict {
     }
 }
 
-/// Writes a list after a heading, breaking lines between its items.
-fn write_list(f: &mut fmt::Formatter<'_>, heading: &str, items: &[String]) -> fmt::Result {
-    let mut line = format!("  {heading}:");
-    for (index, item) in items.iter().enumerate() {
-        if line.len() + item.len() + 2 > WIDTH {
-            writeln!(f, "{}", std::mem::replace(&mut line, "   ".to_owned()))?;
+/// Writes indented text, breaking long lines after commas and colons.
+fn write_wrapped(f: &mut fmt::Formatter<'_>, indent: usize, text: &str) -> fmt::Result {
+    let hanging = indent + 2 + text.len() - text.trim_start().len();
+    let mut line = " ".repeat(indent);
+    for piece in text.split_inclusive(", ").flat_map(|piece| piece.split_inclusive(": ")) {
+        if line.len() + piece.trim_end().len() > WIDTH && !line.trim().is_empty() {
+            writeln!(f, "{}", std::mem::replace(&mut line, " ".repeat(hanging)).trim_end())?;
         }
-        line += &format!(" {item}{}", if index + 1 < items.len() { "," } else { "" });
+        line += piece;
     }
-    writeln!(f, "{line}{}", if items.is_empty() { " no rule" } else { "" })
+    writeln!(f, "{line}")
+}
+
+fn write_list(f: &mut fmt::Formatter<'_>, heading: &str, items: &[String]) -> fmt::Result {
+    let items = if items.is_empty() { "no rule".to_owned() } else { items.join(", ") };
+    write_wrapped(f, 2, &format!("{heading}: {items}"))
 }
 
 impl fmt::Display for Verdict {
@@ -100,7 +106,7 @@ impl fmt::Display for Verdict {
             .iter()
             .try_for_each(|rule| writeln!(f, "    {}: {}", rule.place, rule.name))?;
         let shown = if self.answer == Answer::Proved { EXPLANATION_LINES } else { usize::MAX };
-        self.explanation.iter().take(shown).try_for_each(|line| writeln!(f, "    {line}"))?;
+        self.explanation.iter().take(shown).try_for_each(|line| write_wrapped(f, 4, line))?;
         if self.explanation.len() > shown {
             writeln!(
                 f,

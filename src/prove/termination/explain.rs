@@ -10,7 +10,7 @@ use super::proof::{
 use super::trs::System;
 use crate::lang::RuleId;
 
-/// A line for each stage of a proof that has been checked: which rules it removes, and why.
+/// For each stage of a proof that has been checked: which rules it removes, and why.
 pub fn rules_proof(cases: &Cases, proof: &RulesProof) -> Vec<String> {
     let mut left: Case = cases.instances.indices().collect();
     let mut lines = stages(cases, &mut left, &proof.common);
@@ -20,8 +20,15 @@ pub fn rules_proof(cases: &Cases, proof: &RulesProof) -> Vec<String> {
         let groups =
             cases.settings.iter().filter(|it| ids.contains(&it.case)).map(|it| it.cpus).unique();
         let cpus = cases.cpu_names(groups.flat_map(|group| &cases.cpus[group]).collect());
-        lines.push(format!("case {} of {}, as on {}:", number + 1, proof.cases.len(), cpus[0]));
-        lines.extend(stages(cases, &mut case, own).into_iter().map(|line| format!("  {line}")));
+        let indent = if proof.cases.len() > 1 { "  " } else { "" };
+        lines.extend(
+            (proof.cases.len() > 1).then(|| {
+                format!("case {} of {}, as on {}:", number + 1, proof.cases.len(), cpus[0])
+            }),
+        );
+        lines.extend(
+            stages(cases, &mut case, own).into_iter().map(|line| format!("{indent}{line}")),
+        );
     }
     lines
 }
@@ -42,13 +49,14 @@ fn stages(cases: &Cases, left: &mut Case, stages: &[Stage]) -> Vec<String> {
         let removed =
             cases.rules_of(before.into_iter().filter(|it| left.binary_search(it).is_err()));
         let reason = match &stage.method {
-            Method::Order(it) => format!("each step lowers {}", order(it)),
-            Method::Whole(steps) => proof(steps).join("; then "),
+            Method::Order(it) => vec![format!("each step lowers {}", order(it))],
+            Method::Whole(steps) => proof(steps),
         };
-        let guards = if stage.precision == Precision::Guards { "by their guards, " } else { "" };
-        Some(format!("{}: {guards}{reason}", removed.into_iter().map(name).unique().join(", ")))
+        let guards = if stage.precision == Precision::Guards { ", by their guards" } else { "" };
+        let heading = format!("{}{guards}:", removed.into_iter().map(name).unique().join(", "));
+        Some([heading].into_iter().chain(reason.into_iter().map(|line| format!("  {line}"))))
     };
-    stages.iter().map_while(describe).collect()
+    stages.iter().map_while(describe).flatten().collect()
 }
 
 /// A line for each step.
@@ -81,7 +89,7 @@ fn order(order: &Order) -> String {
     let is_plain = |function: &[Maximum]| matches!(function, [only] if matches!(&only[..], [sum] if sum.constant == 0 && sum.factors.iter().all(|&it| it == 1)));
     let weights =
         order.weights.iter().filter(|(_, function)| !is_plain(function)).map(|(name, function)| {
-            let components = function.iter().map(|it| maximum(it, order.dimension)).join(", ");
+            let components = function.iter().map(|it| maximum(it, order.dimension)).join(",");
             if order.dimension > 1 {
                 format!("{name} = ({components})")
             } else {
@@ -100,7 +108,7 @@ fn order(order: &Order) -> String {
 }
 
 fn maximum(maximum: &Maximum, dimension: usize) -> String {
-    let sums = maximum.iter().map(|it| linear(it, dimension)).join(", ");
+    let sums = maximum.iter().map(|it| linear(it, dimension)).join(",");
     if maximum.len() > 1 { format!("max({sums})") } else { sums }
 }
 

@@ -24,7 +24,7 @@ use super::Cancel;
 use crate::lang::RuleId;
 
 /// The work allowed for one case, and for all together.
-const WORK_PER_CASE: u64 = 60_000_000;
+const WORK_PER_CASE: u64 = 30_000_000;
 const WORK: u64 = 400_000_000;
 
 /// In each round, how many abstract loops through the same rules are tried on the combiner.
@@ -179,7 +179,13 @@ impl<'a> Prover<'a> {
                 return None;
             }
             budget.aside(|budget| {
-                Witness::find(self.cases, candidate, settings, effort.min(8 * FIRST_EFFORT), budget)
+                Witness::find(
+                    self.cases,
+                    candidate,
+                    settings,
+                    effort.clamp(2 * FIRST_EFFORT, 8 * FIRST_EFFORT),
+                    budget,
+                )
             })
         };
         attempt

@@ -52,6 +52,8 @@ pub enum Fact {
     EveryUserIs(VarId, Vec<Kind>),
     SomeUserIs(VarId, Vec<Kind>),
     OneUse(VarId),
+    /// At least two of its users are of these kinds.
+    Shared(VarId, Vec<Kind>),
     /// Whether the formula is true of the constant.
     Satisfies(Subject, FormulaId, bool),
 }
@@ -211,6 +213,9 @@ impl Reader<'_> {
 
     /// The ways in which `expr` can have the value `wanted`.
     fn clauses(&mut self, expr: &Expr, wanted: bool, mentions: &[Mention]) -> Vec<Vec<Fact>> {
+        if let Some(facts) = self.named_test(expr, wanted, mentions) {
+            return vec![facts];
+        }
         let mut clauses = match &expr.kind {
             ExprKind::Value(value) => vec![Vec::new(); usize::from(*value == Value::Bool(wanted))],
             ExprKind::Unary(UnaryOp::Not, inner) => self.clauses(inner, !wanted, mentions),
@@ -244,6 +249,15 @@ impl Reader<'_> {
         } else {
             clauses
         }
+    }
+
+    /// A definition that joins several tests of one constant is kept as one test.
+    fn named_test(&mut self, expr: &Expr, wanted: bool, mentions: &[Mention]) -> Option<Vec<Fact>> {
+        let mut bodies = self.evaluator.rules.definitions.iter().filter_map(|it| it.body.as_ref());
+        let is_named = matches!(expr.kind, ExprKind::Binary(BinaryOp::And | BinaryOp::Or, _))
+            && bodies.any(|body| body.span == expr.span);
+        let facts = is_named.then(|| self.facts(expr, wanted, mentions))?;
+        facts.iter().any(|fact| matches!(fact, Fact::Satisfies(..))).then_some(facts)
     }
 
     fn facts(&mut self, atom: &Expr, wanted: bool, mentions: &[Mention]) -> Vec<Fact> {
@@ -293,12 +307,21 @@ impl Reader<'_> {
             {
                 asked(&pair[0], Query::Uses).map(Fact::OneUse)
             }
+            ExprKind::Binary(op @ (BinaryOp::Greater | BinaryOp::GreaterOrEqual), pair)
+                if wanted =>
+            {
+                let (ExprKind::Fold(Fold::Count, count), Some(&Value::Number(Number::Int(bound)))) =
+                    (&pair[0].kind, pair[1].value())
+                else {
+                    return None;
+                };
+                let value = asked(&count[0], Query::Users)
+                    .filter(|_| bound > i64::from(*op == BinaryOp::GreaterOrEqual))?;
+                Some(Fact::Shared(value, self.user_kinds(Fold::Any, count, true)?))
+            }
             ExprKind::Fold(fold @ (Fold::All | Fold::Any), pair) => {
                 let value = asked(&pair[0], Query::Users)?;
-                let mut about_one = atom.clone();
-                about_one.kind.children_mut()[0].kind =
-                    ExprKind::Value(Value::List([Value::Subject(USER)].into()));
-                let kinds = self.kinds(&about_one, USER, wanted)?;
+                let kinds = self.user_kinds(*fold, pair, wanted)?;
                 Some(if (*fold == Fold::All) == wanted {
                     Fact::EveryUserIs(value, kinds)
                 } else {
@@ -307,6 +330,22 @@ impl Reader<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The kinds of user for which the body of a fold may have the value `wanted`, unless that is all.
+    fn user_kinds(&self, fold: Fold, [list, body]: &[Expr; 2], wanted: bool) -> Option<Vec<Kind>> {
+        let one_user = Expr {
+            kind: ExprKind::Value(Value::List([Value::Subject(USER)].into())),
+            span: list.span,
+        };
+        self.kinds(
+            &Expr {
+                kind: ExprKind::Fold(fold, Box::new([one_user, body.clone()])),
+                span: list.span,
+            },
+            USER,
+            wanted,
+        )
     }
 
     /// The kinds of `subject` for which `atom` may have the value `wanted`, unless that is all.

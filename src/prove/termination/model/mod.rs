@@ -10,6 +10,7 @@ mod cases;
 mod constants;
 mod guards;
 mod lanes;
+mod sharing;
 mod text;
 mod translate;
 

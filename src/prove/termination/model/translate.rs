@@ -5,6 +5,7 @@
 //! - a left side comes in each commuted form, and a variable whose kind is tested in each kind;
 //! - a literal is `literal(a, b, ...)`, with `yes` or `no` for each test that rules make of literals;
 //!   where a result is not known it is `maybe`, which rewrites to both;
+//! - an instruction that reads a shared literal has its own symbol, where [`sharing`] allows that;
 //! - if guards look at users, each operand is wrapped in a symbol for the class of its user.
 //!
 //! An instance gives *firing* rules, one of which is a step on some tree whenever it fires, and may
@@ -20,8 +21,9 @@ use serde::{Deserialize, Serialize};
 use super::cases::{Case, Cases, Instance, InstanceId};
 use super::constants::{Answers, Tests};
 use super::guards::{Computed, Fact, Kind, Subject};
+use super::sharing;
 use crate::ir::{Constant, OpId, Type};
-use crate::lang::{Binds, Pattern, PatternKind, Rule, RuleId, VarId};
+use crate::lang::{Application, Binds, Pattern, PatternKind, Rule, RuleId, VarId};
 use crate::prove::termination::trs::{Rewrite, SymbolId, System, Term, TermBuf};
 
 /// The most rewrite rules for one clause of one instance.
@@ -73,13 +75,14 @@ impl Translation {
                 type_classes(&instances)
             },
             user_classes: user_classes(&cases.vocabulary.kinds, guarded),
+            sharers: sharing::settled(cases.rules, guarded).unwrap_or_default(),
             tests: Tests::new(cases.rules, &cases.vocabulary, guarded),
             written: FxHashMap::default(),
             out,
         };
         for instance in &instances {
             for (pattern, &ty) in nodes(&cases.rules.rules[instance.rule]).zip(&instance.types) {
-                pattern.application().map(|application| writer.op(application.op, ty));
+                pattern.application().map(|application| writer.op(application.op, ty, false));
             }
         }
         let mut known = FxHashMap::default();
@@ -104,6 +107,7 @@ fn nodes(rule: &Rule) -> impl Iterator<Item = &Pattern> {
 }
 
 /// For each type, the first that stands in the same places of the same rules. Any merging is sound.
+/// Empty if that is one type for all.
 fn type_classes(instances: &[&Instance]) -> FxHashMap<Type, Type> {
     let places = instances.iter().flat_map(|it| {
         it.types
@@ -117,7 +121,8 @@ fn type_classes(instances: &[&Instance]) -> FxHashMap<Type, Type> {
         let places = places_of.remove(&ty).into_iter().flatten().sorted().dedup().collect_vec();
         (ty, *firsts.entry(places).or_insert(ty))
     };
-    places.map(|(ty, _)| ty).unique().map(class).collect()
+    let classes: FxHashMap<_, _> = places.map(|(ty, _)| ty).unique().map(class).collect();
+    if classes.values().all_equal() { FxHashMap::default() } else { classes }
 }
 
 /// The kinds of user, grouped so that no fact tells those of a group apart. Empty if none can.
@@ -144,6 +149,8 @@ struct Writer<'a> {
     precision: Precision,
     type_classes: FxHashMap<Type, Type>,
     user_classes: Vec<Vec<Kind>>,
+    /// The kinds of user by which a literal counts as shared.
+    sharers: &'a [Kind],
     tests: Tests<'a>,
     written: FxHashMap<Rewrite, usize>,
     out: Translation,
@@ -173,12 +180,9 @@ impl Writer<'_> {
         )
     }
 
-    fn op(&mut self, op: OpId, ty: Type) -> SymbolId {
-        self.symbol(
-            &self.op_name(op, ty),
-            self.cases.rules.ops[op].params.len(),
-            Meaning::Value(Kind::Op(op)),
-        )
+    fn op(&mut self, op: OpId, ty: Type, shares: bool) -> SymbolId {
+        let name = self.op_name(op, ty) + if shares { "@sharing" } else { "" };
+        self.symbol(&name, self.cases.rules.ops[op].params.len(), Meaning::Value(Kind::Op(op)))
     }
 
     fn used_by(&mut self, class: usize, term: Term) -> TermBuf {
@@ -190,13 +194,13 @@ impl Writer<'_> {
         TermBuf::build(|out| out.push_apply(symbol, |out| out.push(term)))
     }
 
-    fn apply(&mut self, op: OpId, ty: Type, operands: Vec<TermBuf>) -> TermBuf {
+    fn apply(&mut self, op: OpId, ty: Type, shares: bool, operands: Vec<TermBuf>) -> TermBuf {
         let class = self.user_classes.iter().position(|class| class.contains(&Kind::Op(op)));
         let operands = operands
             .into_iter()
             .map(|it| class.map(|class| self.used_by(class, it.term())).unwrap_or(it))
             .collect_vec();
-        applied(self.op(op, ty), &operands)
+        applied(self.op(op, ty, shares), &operands)
     }
 
     fn answer(&mut self, answer: Option<bool>) -> TermBuf {
@@ -248,6 +252,7 @@ impl Writer<'_> {
                     clause,
                     choices: &mut choices,
                     bound,
+                    shared: FxHashMap::default(),
                     node: 0,
                     computed: 0,
                     variables: 0,
@@ -304,6 +309,8 @@ struct Variant<'a, 'w> {
     clause: &'a [Fact],
     choices: &'a mut Choices,
     bound: IndexVec<VarId, Option<TermBuf>>,
+    /// Which variables are taken to be shared literals.
+    shared: FxHashMap<VarId, bool>,
     /// How many nodes, computed constants and term variables have been used.
     node: usize,
     computed: usize,
@@ -372,6 +379,23 @@ impl Variant<'_, '_> {
         )
     }
 
+    fn apply(&mut self, application: &Application, ty: Type, operands: Vec<TermBuf>) -> TermBuf {
+        let kinds = self.writer.sharers;
+        let is_shared = |operand: &Pattern| {
+            let mut decide = || {
+                sharing::is_shared(operand, self.clause, kinds)
+                    .unwrap_or_else(|| self.choices.pick(2) == 1)
+            };
+            match sharing::variable(operand) {
+                Some(variable) => *self.shared.entry(variable).or_insert_with(decide),
+                None => decide(),
+            }
+        };
+        let shares =
+            kinds.contains(&Kind::Op(application.op)) && application.operands.iter().any(is_shared);
+        self.writer.apply(application.op, ty, shares, operands)
+    }
+
     fn next_type(&mut self) -> Type {
         self.node += 1;
         self.instance.types[self.node - 1]
@@ -395,7 +419,7 @@ impl Variant<'_, '_> {
                 if let Some((a, b)) = commutes.filter(|_| self.choices.pick(2) == 1) {
                     operands.swap(a, b);
                 }
-                let term = self.writer.apply(application.op, ty, operands);
+                let term = self.apply(application, ty, operands);
                 let Some(name) = application.name else { return Some(term) };
                 self.may_be(name, Kind::Op(application.op)).then_some((name, term))?
             }
@@ -435,7 +459,10 @@ impl Variant<'_, '_> {
             }
             Kind::Symbolic => self.writer.symbol("@symbolic", 0, Meaning::Value(kind)),
             Kind::Other => self.writer.symbol("@other", 1, Meaning::Value(kind)),
-            Kind::Op(op) => self.writer.op(op, ty),
+            Kind::Op(op) => {
+                let shares = self.writer.sharers.contains(&kind) && self.choices.pick(2) == 1;
+                self.writer.op(op, ty, shares)
+            }
         };
         let arity = self.writer.out.system.signature.arity(symbol);
         Some(applied(symbol, &(0..arity).map(|_| fresh(&mut self.variables)).collect_vec()))
@@ -459,7 +486,7 @@ impl Variant<'_, '_> {
             PatternKind::Apply(application) => {
                 let operands =
                     application.operands.iter().map(|it| self.right(it)).collect::<Option<_>>()?;
-                Some(self.writer.apply(application.op, ty, operands))
+                Some(self.apply(application, ty, operands))
             }
             PatternKind::Computed(_) => {
                 let tests = &self.writer.tests;

@@ -29,7 +29,7 @@ pub const EFFORT_GROWTH: u64 = 6;
 const RULE_ORDERS: [Template; 5] = [
     Template::new(Sum, 1, 2, 3),
     Template::PATH,
-    Template::new(Sum, 1, 4, 7),
+    Template::new(Sum, 1, 4, 5),
     Template::new(Sum, 2, 1, 1),
     Template::new(Sum, 2, 2, 3),
 ];

@@ -8,7 +8,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Budget;
@@ -19,6 +19,9 @@ use crate::prove::termination::trs::{
 
 /// How much larger than the largest rule a term may grow.
 const HEADROOM: usize = 48;
+
+/// Any rule can be unified with a variable, so such a step counts as this many.
+const VARIABLE_PRICE: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -71,7 +74,7 @@ impl<'a> Unfolder<'a> {
         let rules = self.system.rules.iter().map(orient).collect_vec();
         let (pairs, rules) = (RuleIndex::new(&pairs), RuleIndex::new(&rules));
         for (index, pair) in pairs.rules.iter().enumerate() {
-            self.add(pair.clone(), None, Extension::Pair(index));
+            self.add(pair.clone(), None, 0, Extension::Pair(index));
         }
         let (stop, mut tested) = (budget.spent() + effort, 0);
         while budget.spent() < stop && !budget.is_exhausted() {
@@ -87,9 +90,9 @@ impl<'a> Unfolder<'a> {
         None
     }
 
-    fn add(&mut self, ends: Rewrite, parent: Option<usize>, last: Extension) {
+    fn add(&mut self, ends: Rewrite, parent: Option<usize>, price: usize, last: Extension) {
         if self.seen.insert(ends.clone()) {
-            let length = parent.map_or(0, |parent| self.derivations[parent].length + 1);
+            let length = parent.map_or(0, |parent| self.derivations[parent].length + price);
             self.queue.push(Reverse((ends.size() + length / 2, self.derivations.len())));
             self.derivations.push(Derivation { ends, parent, last, length });
         }
@@ -104,21 +107,31 @@ impl<'a> Unfolder<'a> {
         for pair in pairs.at(root) {
             demand.operands(end, 0, pairs.rules[pair].left());
             if let Some(next) = self.narrow(&ends, &[], &pairs.rules[pair]) {
-                self.add(next, Some(parent), Extension::Pair(pair));
+                self.add(next, Some(parent), 1, Extension::Pair(pair));
             }
         }
         if ends.left().symbol() == Some(root) {
             demand.operands(end, 0, ends.left());
         }
+        // Copies of one variable can be rewritten apart. That is tried once in a derivation.
+        if self.derivations[parent].length < VARIABLE_PRICE / 4 {
+            let copies = end.variables().duplicates().collect_vec();
+            demand.found.extend(
+                end.subterms().positions(|it| it.variable().is_some_and(|it| copies.contains(&it))),
+            );
+        }
         for index in demand.found.iter().copied().sorted().dedup() {
             let position = end.position(index);
-            let symbol =
-                end.at(&position).and_then(Term::symbol).expect("only applications are demanded");
-            for rule in rules.at(symbol) {
+            let candidates = match end.at(&position).and_then(Term::symbol) {
+                Some(symbol) => Either::Left(rules.at(symbol)),
+                None => Either::Right(0..rules.rules.len()),
+            };
+            let price = if candidates.is_left() { 1 } else { VARIABLE_PRICE };
+            for rule in candidates {
                 demand.work += 2;
                 if let Some(next) = self.narrow(&ends, &position, &rules.rules[rule]) {
                     demand.work += next.size() as u64;
-                    self.add(next, Some(parent), Extension::Rule(rule, position.clone()));
+                    self.add(next, Some(parent), price, Extension::Rule(rule, position.clone()));
                 }
             }
         }

@@ -95,15 +95,16 @@ impl Pools {
             }
             Number::Real(x) => [x + 1.0, x - 1.0, x * 2.0, -x].map(Number::Real),
         });
-        let extremes = [8, 16, 32, 64].map(|bits| i64::MIN >> (64 - bits));
-        let common = [1, 2, 3, 0, -1, -2]
+
+        let common = [2, 3, 0, -1, -2].map(Number::Int);
+        let least = [8, 16, 32, 64].map(|bits| Number::Int(i64::MIN >> (64 - bits)));
+        let odd = least.into_iter().chain([-0.0, f64::NAN].map(Number::Real));
+        let numbers = [Number::Int(1)]
             .into_iter()
-            .chain(extremes)
-            .map(Number::Int)
-            .chain([-0.0, f64::NAN].map(Number::Real));
-        let numbers = common
             .chain(named.iter().copied())
+            .chain(common)
             .chain(near)
+            .chain(odd)
             .unique_by(|number| format!("{number:?}"));
 
         let called = expressions
@@ -129,13 +130,8 @@ impl Pools {
     pub(super) fn assumptions(&self, choices: &mut Choices) -> Assumptions {
         let numbers = self.numbers.iter().map(|&number| lang::Value::Number(number));
         let answers = [true, false].map(lang::Value::Bool).into_iter().chain(numbers).collect_vec();
-        // An opaque definition is most often a predicate, so half of the alternatives are "no".
-        let mut answer = |index| {
-            answers
-                .get(choices.pick(Choice::Answer(index), 2 * answers.len()))
-                .unwrap_or(&answers[1])
-                .clone()
-        };
+        let mut answer =
+            |index| answers[choices.pick(Choice::Answer(index), answers.len())].clone();
         self.opaque.iter().enumerate().map(|(index, &id)| (id, answer(index))).collect()
     }
 }

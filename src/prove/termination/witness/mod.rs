@@ -2,7 +2,7 @@
 //!
 //! The abstract loop gives the shape of the input and the order of the rules. That leaves choices:
 //! types, constants, further users, the answers of opaque predicates, which match to take. They are
-//! found by a seeded walk that keeps whatever gets the combiner further, and then made as plain as
+//! found by single changes and then a seeded walk, which keeps whatever gets the combiner further, and then made as plain as
 //! they can be. Only what the combiner has replayed, with every guard holding, is a witness.
 
 mod build;
@@ -66,6 +66,21 @@ impl Choices {
         self.made.get(&choice).map_or(0, |made| made % count.max(1))
     }
 
+    /// Each way to change one choice, with the plainest of all last.
+    fn neighbours(&self) -> Vec<(Choice, usize)> {
+        let offered = self.offered.iter().filter(|(choice, _)| !matches!(choice, Choice::Bare(_)));
+        let changes =
+            offered.flat_map(|(&choice, &count)| (1..count).map(move |value| (choice, value)));
+        changes.sorted_by_key(|&(_, value)| std::cmp::Reverse(value)).collect()
+    }
+
+    /// A plainer input has fewer matches to pass over.
+    fn without_skips(&self) -> Choices {
+        let mut choices = self.clone();
+        choices.made.retain(|choice, _| !matches!(choice, Choice::Skip(_)));
+        choices
+    }
+
     fn with(&self, choice: Choice, value: usize) -> Choices {
         let mut made = self.made.clone();
         made.insert(choice, value);
@@ -109,7 +124,7 @@ impl<'a> Witness<'a> {
         };
         let (mut random, mut best, stop) =
             (fastrand::Rng::with_seed(effort), 0, budget.spent() + effort);
-        let (mut next, mut types) = (Choices::default(), 1..witness.pools.types.len());
+        let (mut next, mut sweep) = (Choices::default(), Vec::new());
         while budget.spent() < stop && !budget.is_exhausted() {
             let setting = settings[next.pick(Choice::Setting, settings.len())];
             let trial = witness.replay(&mut next, setting, &mut |_, _| {});
@@ -120,12 +135,15 @@ impl<'a> Witness<'a> {
                 return Some(witness);
             }
             // One lap and a step show that the choices fit. Going further is no better.
-            let score = trial.steps.min(2 * witness.candidate.rules.len() + 1);
-            if score >= best {
+            let score = 1 + trial.steps.min(witness.candidate.rules.len() + 1);
+            if score > best {
+                sweep = next.neighbours();
+            }
+            if score > best || (score == best && sweep.is_empty()) {
                 (best, witness.choices) = (score, next);
             }
-            next = match types.next() {
-                Some(ty) => Choices::default().with(Choice::Type, ty),
+            next = match sweep.pop() {
+                Some((choice, value)) => witness.choices.with(choice, value),
                 None => witness.mutation(&mut random)?,
             };
         }
@@ -159,6 +177,7 @@ impl<'a> Witness<'a> {
                     if matches!(choice, Choice::Bare(_)) { now + 1..count } else { 0..now };
                 let found = plainer
                     .map(|value| self.choices.with(choice, value))
+                    .flat_map(|it| [it.without_skips(), it])
                     .find_map(|mut it| self.loops(&mut it, self.setting).then_some(it));
                 self.choices = found.unwrap_or_else(|| self.choices.clone());
             }
@@ -179,7 +198,8 @@ impl<'a> Witness<'a> {
         let ty = self.pools.types[index];
         let trial =
             self.replay(&mut self.choices.with(Choice::Type, index), setting, &mut |_, _| {});
-        trial.input.values.iter().any(|value| value.ty == ty).then_some((ty, trial))
+        let has_type = trial.input.values.iter().any(|value| value.ty == ty);
+        (has_type && !trial.input.roots.is_empty()).then_some((ty, trial))
     }
 
     /// Whether it loops in this setting too, at some type.

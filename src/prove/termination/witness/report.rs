@@ -180,7 +180,13 @@ impl Witness<'_> {
                 if setting.cpus == self.setting.cpus {
                     let distance = 2 * usize::from(ty.element != own.element)
                         + usize::from(ty.lanes != own.lanes);
-                    contrasts.push((distance, trial.refusal, ty.to_string(), own.to_string()));
+                    // A refusal that depends on values says nothing about the type.
+                    let mut enabled =
+                        self.cases.cases[setting.case].iter().map(|&id| &self.cases.instances[id]);
+                    let refusal = trial.refusal.filter(|(rule, _)| {
+                        !enabled.any(|it| it.rule == *rule && it.types.contains(ty))
+                    });
+                    contrasts.push((distance, refusal, ty.to_string(), own.to_string()));
                 } else if *ty == own {
                     contrasts.push((
                         4,
