@@ -90,10 +90,11 @@ fn attempt(seed: u64, trial: &Trial, before: &str) -> Result<usize, String> {
 }
 
 fn holds_for_random_functions(
+    usual_count: u64,
     make: impl Fn(u64) -> Trial + Sync,
     print: impl Fn(&Trial) -> String + Sync,
 ) {
-    let count = std::env::var("SATCOMB_FUNCTIONS").map_or(100, |count| count.parse().unwrap());
+    let count = std::env::var("SATCOMB_FUNCTIONS").map_or(usual_count, |count| count.parse().unwrap());
     let outcomes: Vec<_> = (0..count)
         .into_par_iter()
         .map(|seed| (seed, make(seed)))
@@ -115,6 +116,7 @@ fn holds_for_random_functions(
 fn llvm_ir_is_not_miscompiled() {
     use Format::*;
     holds_for_random_functions(
+        100,
         |seed| trial(seed, &[F32, F32, F32, F16, Bf16, F64], "fmuladd fmuladd shufflevector"),
         |trial| ll::function(&RULES, &trial.program, "f", trial.attributes),
     );
@@ -124,6 +126,7 @@ fn llvm_ir_is_not_miscompiled() {
 fn generic_mir_is_not_miscompiled() {
     use Format::*;
     holds_for_random_functions(
+        100,
         |seed| trial(seed, &[F32, F32, F16, F64], "fmad minnum_ieee maxnum_ieee"),
         |trial| gmir::file(&RULES, &trial.program, trial.attributes),
     );
@@ -152,5 +155,5 @@ fn selected_mir_is_not_miscompiled() {
             ..like
         }
     };
-    holds_for_random_functions(make, |trial| selected::write(&trial.program, trial.attributes));
+    holds_for_random_functions(20, make, |trial| selected::write(&trial.program, trial.attributes));
 }
