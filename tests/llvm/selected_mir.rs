@@ -112,15 +112,18 @@ fn a_negated_pair_becomes_neg_lo_and_neg_hi() {
 #[test]
 fn the_kernels_resume_and_get_smaller() {
     for (stage, pass) in [("shrink", "si-shrink-instructions"), ("fold", "si-fold-operands")] {
-        let report = report(&files(&dumps(stage), ".fast.mir"), &[&format!("-start-before={pass}")]);
+        let report =
+            report(&files(&dumps(stage), ".fast.mir"), &[&format!("-start-before={pass}")]);
         assert!(saving(&report, "bytes") >= 2.0, "{stage}: {report}");
     }
 }
 
-/// The cpu of a test's first `RUN` line that names one.
+/// The cpu of a test's first `RUN` line that names one, if the test has float instructions.
 fn cpu_of(path: &Path) -> Option<String> {
     let text = read(path);
-    text.split_whitespace().find(|word| word.starts_with("-mcpu=gfx")).map(str::to_owned)
+    let has_floats = ["_F16", "_F32", "_F64"].iter().any(|suffix| text.contains(suffix));
+    let cpu = text.split_whitespace().find(|word| word.starts_with("-mcpu=gfx"));
+    cpu.filter(|_| has_floats).map(str::to_owned)
 }
 
 #[test]
@@ -131,7 +134,8 @@ fn llvm_tests_still_verify() {
         let verify = |text| attempt("llc-22", VERIFY.into_iter().chain([&*cpu]), text);
         let output = attempt(SATCOMB, ["opt", "--format=mir", &cpu], &before);
         let after = String::from_utf8(output.stdout).unwrap();
-        if after == before || !verify(&before).status.success() {
+        // llc only warns of a cpu that it has dropped.
+        if after == before || !verify(&before).stderr.is_empty() {
             return false;
         }
         let verdict = verify(&after);

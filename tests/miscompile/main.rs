@@ -94,7 +94,8 @@ fn holds_for_random_functions(
     make: impl Fn(u64) -> Trial + Sync,
     print: impl Fn(&Trial) -> String + Sync,
 ) {
-    let count = std::env::var("SATCOMB_FUNCTIONS").map_or(usual_count, |count| count.parse().unwrap());
+    let count =
+        std::env::var("SATCOMB_FUNCTIONS").map_or(usual_count, |count| count.parse().unwrap());
     let outcomes: Vec<_> = (0..count)
         .into_par_iter()
         .map(|seed| (seed, make(seed)))

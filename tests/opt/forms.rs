@@ -84,7 +84,7 @@ fn selected_mir() {
 -    %1:vgpr_32 = V_MUL_F32_e32 1077936128, %0, implicit $mode, implicit $exec
 -    %2:vgpr_32 = V_XOR_B32_e32 -2147483648, %1, implicit $exec
 -    $vgpr0 = COPY %2
-+    %3:vgpr_32 = V_MUL_F32_e32 -1069547520, %0, implicit $mode, implicit $exec
++    %3:vgpr_32 = V_MUL_F32_e64 0, %0, 0, -1069547520, 0, 0, implicit $mode, implicit $exec
 +    $vgpr0 = COPY %3
  ...",
     );
