@@ -41,7 +41,9 @@ pub fn run(args: &Args, sources: &mut Sources) -> Outcome {
         files::print(&triaged)?;
     }
     Ok(match triaged.verdict {
-        Verdict::Loop { .. } | Verdict::Revisits { .. } => Status::Finding,
+        Verdict::Loop { .. } | Verdict::Aperiodic { .. } | Verdict::Revisits { .. } => {
+            Status::Finding
+        }
         Verdict::NoLoop { .. } => Status::Clean,
         Verdict::NoTrace => Status::Undecided,
     })

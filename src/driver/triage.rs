@@ -68,6 +68,13 @@ impl Display for Triaged {
                     writeln!(f, "it grows by {growth} node{} each time", plural(growth as u64))?;
                 }
             }
+            Verdict::Aperiodic { replacements } => {
+                writeln!(
+                    f,
+                    "loop: the last {replacements} replacements feed each other, in no fixed order"
+                )?;
+                writeln!(f, "here is one of each kind:")?;
+            }
             Verdict::Revisits { visits } => {
                 writeln!(
                     f,

@@ -12,6 +12,11 @@ const WINDOW: usize = 16;
 /// How many visits may follow the last step, beyond twice the most that a round has between two.
 const SLACK: u64 = 8;
 
+/// How many periods of the shapes are examined. Most are multiples of the first.
+const MOST_PERIODS: usize = 24;
+/// How many steps it takes to call work a loop when they have no period.
+const MANY: usize = 512;
+
 pub struct Cycle<'a> {
     /// One round, which is not the last, so that the log has printed the nodes that it made.
     pub round: &'a [Step],
@@ -27,8 +32,10 @@ pub fn find(log: &Log) -> Option<Cycle<'_>> {
     // The last line may have been cut short, and the last step with it.
     let is_doubtful = log.steps.last()?.line == log.lines;
     let ends = [log.steps.len()].into_iter().chain(is_doubtful.then(|| log.steps.len() - 1));
-    let cycles = ends.cartesian_product(1..=LONGEST_CYCLE.min(log.steps.len() / 2));
-    let cycles = cycles.filter_map(|(end, period)| with_period(log, &log.steps[..end], period));
+    let cycles = ends.flat_map(|end| {
+        let periods = 1..=LONGEST_CYCLE.min(end / 2);
+        periods.filter_map(move |it| with_period(log, &log.steps[..end], it)).take(MOST_PERIODS)
+    });
     // Shapes can repeat sooner than whole patterns do. The shortest period of both is best.
     let mut best: Option<(u8, Cycle)> = None;
     for (cycle, is_exact) in cycles {
@@ -41,6 +48,22 @@ pub fn find(log: &Log) -> Option<Cycle<'_>> {
     best.map(|(_, cycle)| cycle)
 }
 
+/// The last steps, if they feed themselves and have no period, as when each round is longer than
+/// the one before. Equal parts of them stand in for rounds.
+pub fn aperiodic(log: &Log) -> Option<&[Step]> {
+    let (earlier, steps) = log.steps.split_at(log.steps.len() / 2);
+    let fresh_since = earlier.last().filter(|_| log.steps.len() >= MANY)?.line;
+    let parts = steps.chunks(steps.len().div_ceil(WINDOW)).collect_vec();
+    (reaches_the_end(log, steps) && feeds_itself(log, &parts, fresh_since)).then_some(steps)
+}
+
+/// Whether no more visits follow these steps than could come between two of them.
+fn reaches_the_end(log: &Log, steps: &[Step]) -> bool {
+    let gaps = steps.iter().tuple_windows().map(|(before, step)| step.visits - before.visits);
+    let longest = gaps.max().unwrap_or(0);
+    steps.last().is_some_and(|last| log.visits - last.visits <= 2 * longest + SLACK)
+}
+
 /// The cycle of this length, and whether two of its rounds have the same patterns.
 fn with_period<'a>(log: &Log, steps: &'a [Step], period: usize) -> Option<(Cycle<'a>, bool)> {
     let pairs = steps.iter().rev().zip(steps.iter().rev().skip(period));
@@ -49,9 +72,8 @@ fn with_period<'a>(log: &Log, steps: &'a [Step], period: usize) -> Option<(Cycle
     if length < (2 * period).max(3) {
         return None;
     }
-    let (first, last) = (steps.len() - length, &steps[steps.len() - 1]);
-    let gaps = steps.iter().rev().tuple_windows().map(|(step, before)| step.visits - before.visits);
-    if log.visits - last.visits > 2 * gaps.take(period + 1).max()? + SLACK {
+    let first = steps.len() - length;
+    if !reaches_the_end(log, &steps[steps.len() - period - 2..]) {
         return None;
     }
     let earlier = log.runs.get(period - 1).filter(|run| first == 0 && run.steps > 0);
@@ -100,11 +122,11 @@ fn feeds_itself(log: &Log, rounds: &[&[Step]], fresh_since: u64) -> bool {
     for (index, (before, round)) in rounds.iter().tuple_windows().enumerate() {
         let since =
             index.checked_sub(1).and_then(|it| rounds[it].last()).map_or(fresh_since, |it| it.line);
-        let is_made_before = |id: NodeId| {
-            before.iter().any(|step| step.new == id || step.old == id)
-                || (log.nodes.is_born_since(id, since) && touched(before).contains(&id))
-        };
-        let follows = round.iter().any(|step| around(step.old, step.line).any(is_made_before));
+        let made = touched(before).into_iter().filter(|&id| log.nodes.is_born_since(id, since));
+        let made: FxHashSet<NodeId> =
+            made.chain(before.iter().flat_map(|it| [it.old, it.new])).collect();
+        let follows =
+            round.iter().any(|step| around(step.old, step.line).any(|id| made.contains(&id)));
         let nodes = touched(round);
         let is_closed =
             nodes.iter().all(|&id| known.contains(&id) || log.nodes.is_born_since(id, fresh_since));

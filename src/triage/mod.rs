@@ -12,8 +12,10 @@ mod pattern;
 
 use std::io::{self, Read};
 
+use itertools::Itertools;
 use serde::Serialize;
 
+use self::cycle::Cycle;
 use self::log::Log;
 pub use self::matching::{Fit, Model};
 use self::pattern::Writer;
@@ -39,6 +41,8 @@ pub struct Triage<R = RuleId> {
 pub enum Verdict {
     /// `growth` is the number of nodes that each round adds.
     Loop { rounds: u64, from_line: u64, growth: usize },
+    /// This many steps feed each other in no fixed order. One of each kind is shown.
+    Aperiodic { replacements: usize },
     /// The same nodes are visited over and over, and no replacement is printed: a combine changes
     /// one in place. Each step is such a node.
     Revisits { visits: u64 },
@@ -59,25 +63,33 @@ pub struct Step<R = RuleId> {
 
 pub fn triage(log: impl Read, model: &Model) -> io::Result<Triage> {
     let log = Log::read(log)?;
-    let (verdict, steps, fresh_since) = match (log.spinning(), cycle::find(&log)) {
-        _ if log.visits + log.replacements == 0 => (Verdict::NoTrace, &[][..], 0),
-        (Some((visits, nodes)), _) => return Ok(log.triage(Verdict::Revisits { visits }, nodes)),
-        (None, Some(cycle)) if cycle.feeds_itself => {
-            let growth = Writer::new(&log.nodes, cycle.fresh_since).growth(cycle.round);
-            let verdict =
-                Verdict::Loop { rounds: cycle.rounds, from_line: cycle.from_line, growth };
-            (verdict, cycle.round, cycle.fresh_since)
-        }
-        (None, cycle) => {
-            let is_excerpt = !log.has_dumps && log.replacements <= EXCERPT as u64;
-            let repeats = cycle.map(|cycle| cycle.rounds).filter(|&rounds| rounds > 2);
-            (Verdict::NoLoop { repeats }, if is_excerpt { &log.steps[..] } else { &[] }, 0)
-        }
-    };
+    if let Some((visits, nodes)) = log.spinning() {
+        return Ok(log.triage(Verdict::Revisits { visits }, nodes));
+    }
+    let (verdict, steps, fresh_since) = judge(&log);
     let mut writer = Writer::new(&log.nodes, fresh_since);
     let step = |step: &log::Step| {
         let [from, to] = writer.step(step);
         Step { line: step.line, from, to: Some(to), rules: model.matching(&log.nodes, step) }
     };
-    Ok(log.triage(verdict, steps.iter().map(step).collect()))
+    Ok(log.triage(verdict, steps.into_iter().map(step).collect()))
+}
+
+/// The verdict, the steps to show, and the line after which the nodes that they read were made.
+fn judge(log: &Log) -> (Verdict, Vec<&log::Step>, u64) {
+    if log.visits + log.replacements == 0 {
+        return (Verdict::NoTrace, Vec::new(), 0);
+    }
+    let cycle = cycle::find(log);
+    if let Some(Cycle { round, rounds, from_line, fresh_since, feeds_itself: true }) = cycle {
+        let growth = Writer::new(&log.nodes, fresh_since).growth(round);
+        return (Verdict::Loop { rounds, from_line, growth }, round.iter().collect(), fresh_since);
+    }
+    if let Some(steps) = cycle::aperiodic(log) {
+        let kinds = steps.iter().unique_by(|step| step.shape).take(EXCERPT).collect();
+        return (Verdict::Aperiodic { replacements: steps.len() }, kinds, steps[0].line);
+    }
+    let is_excerpt = !log.has_dumps && log.replacements <= EXCERPT as u64;
+    let repeats = cycle.map(|cycle| cycle.rounds).filter(|&rounds| rounds > 2);
+    (Verdict::NoLoop { repeats }, log.steps.iter().filter(|_| is_excerpt).collect(), 0)
 }

@@ -139,3 +139,16 @@ pub fn unrolled(style: Style, count: usize) -> String {
     }
     log.text
 }
+
+/// A sum becomes a product, which is made again once more in each round than in the last, until
+/// the log is cut.
+pub fn lengthening(style: Style, rounds: usize) -> String {
+    let mut ring = Ring::new(style, 1);
+    for round in (1..=rounds).chain([1]) {
+        for operator in std::iter::repeat_n("fmul", round).chain(["fadd"]) {
+            ring.log.visit(&ring.node);
+            ring.node = ring.log.replace(&format!("{operator} {}", ring.operands));
+        }
+    }
+    ring.log.text
+}

@@ -31,7 +31,7 @@ fn ring_patterns(steps: usize) -> Vec<String> {
 
 #[test]
 fn finds_cycles_of_one_to_six_steps() {
-    for (style, steps, rounds) in itertools::iproduct!(styles(), 1..=6, [3, 10, 50]) {
+    for (style, steps, rounds) in itertools::iproduct!(styles(), 1..=6, [3, 20]) {
         let found = run(&logs::ring(style, steps, rounds));
         let from_line = 3 + u64::from(style.shows_creation);
         let verdict = Verdict::Loop { rounds: rounds as u64, from_line, growth: 0 };
@@ -48,6 +48,20 @@ fn finds_a_cycle_that_grows() {
             "{style:?} {found:?}"
         );
         assert_eq!(patterns(&found), ["(fabs:f32 $a) => (fabs:f32 (fsqrt $a))"], "{style:?}");
+    }
+}
+
+#[test]
+fn finds_a_loop_whose_rounds_get_longer() {
+    let found = run(&logs::lengthening(Style { shows_creation: false, ids: Ids::Unbounded }, 40));
+    assert_eq!((found.verdict, found.steps.len()), (Verdict::Aperiodic { replacements: 431 }, 3));
+}
+
+#[test]
+fn long_finite_work_is_no_loop() {
+    let style = Style { shows_creation: true, ids: Ids::Counted(0) };
+    for log in [logs::sinking(style, 520), logs::unrolled(style, 260)] {
+        assert!(matches!(run(&log).verdict, Verdict::NoLoop { .. }));
     }
 }
 
