@@ -4,7 +4,7 @@
 #[expect(dead_code, reason = "the quick tests use the other logs")]
 mod logs;
 
-use std::io::{Read, Write};
+use std::io::{BufWriter, Read, Write};
 use std::process::{Command, Stdio};
 
 use wait4::Wait4;
@@ -29,20 +29,18 @@ fn a_gigabyte_fits_in_constant_memory() {
     let mut command = Command::new(SATCOMB);
     let mut child =
         command.arg("triage").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let mut stdin = child.stdin.take().unwrap();
+    let mut stdin = BufWriter::new(child.stdin.take().unwrap());
     let mut ring = Ring::new(Style { shows_creation: true, ids: Ids::Unbounded }, 4);
     // Without optimisation, a gigabyte that is all steps would take minutes.
-    let filler = format!("{}\n", "Legal node".repeat(1000)).repeat(if cfg!(debug_assertions) {
-        10_000
-    } else {
-        0
-    });
+    let filler = "Legal node".repeat(if cfg!(debug_assertions) { 20_000 } else { 0 })
+        + "
+";
     let (mut written, mut rounds) = (0, 0);
     while written < 1 << 30 {
-        (0..1000).for_each(|_| ring.round());
+        ring.round();
         ring.log.text += &filler;
         stdin.write_all(ring.log.text.as_bytes()).unwrap();
-        (written, rounds) = (written + ring.log.text.len(), rounds + 1000);
+        (written, rounds) = (written + ring.log.text.len(), rounds + 1);
         ring.log.text.clear();
     }
     drop(stdin);
