@@ -1,18 +1,18 @@
 //! Finds which block and instruction of the old function each one of the new function is.
 //!
-//! llc renumbers registers and blocks as it reads them, so names are not used. Blocks are matched
-//! by walking both graphs from the entry. Instructions that nothing uses are matched by what they
+//! llc renumbers registers and blocks as it reads them, so names only break ties. Blocks are
+//! matched by walking both graphs from the entry. Instructions that nothing uses are matched by what they
 //! look like, and the rest by following operands back from those.
 //!
 //! The match is a search, but what it returns is verified: it is one to one, partners are the same
 //! apart from names, and their operands come from partners.
 
-use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
 
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHasher};
+use smallvec::SmallVec;
 
 use super::layout::is_phi;
 use super::roles::Sinking;
@@ -49,10 +49,15 @@ pub fn correspond(
         bypassed: index_vec![false; old.code.function.insts.len()],
         pending: Vec::new(),
     };
-    // Dead code goes last, when what it reads can tell one piece from another.
-    matcher
-        .match_unused(|ssa, inst| is_phi(ssa.code, inst) || ssa.results(inst).next().is_none())?;
-    matcher.match_unused(|ssa, inst| ssa.result_uses(inst).next().is_none())?;
+    // Dead code goes later, when what it reads can tell one piece from another. Dead copies go
+    // last, since they may be gone.
+    matcher.match_unused(|side, inst| {
+        is_phi(side.ssa.code, inst) || side.ssa.results(inst).next().is_none()
+    })?;
+    matcher.match_unused(|side, inst| {
+        side.ssa.trivial_copy(inst).is_none() && !side.is_needed(inst)
+    })?;
+    matcher.match_unused(|side, inst| side.ssa.result_uses(inst).next().is_none())?;
     matcher.finish()
 }
 
@@ -105,6 +110,8 @@ struct Side<'a> {
     ssa: &'a Ssa<'a>,
     sites: IndexVec<BlockId, Site>,
     sources: IndexVec<VReg, VReg>,
+    /// Whether anything but a trivial copy reads the register, or a copy of it.
+    needed: IndexVec<VReg, bool>,
     /// The instructions that must have a partner.
     insts: Vec<InstId>,
     /// For an instruction that has a partner: the old one of the two.
@@ -133,7 +140,12 @@ impl<'a> Side<'a> {
         let insts = all
             .filter(|&inst| !ssa.code.is_debug(inst) && !sinking.is_plain_branch(ssa.code, inst));
         let origins = index_vec![None; ssa.code.function.insts.len()];
-        Side { ssa, sites, sources: ssa.sources(), insts: insts.collect(), origins }
+        let (insts, sources) = (insts.collect_vec(), ssa.sources());
+        let mut needed = index_vec![false; sources.len()];
+        for &inst in insts.iter().filter(|&&inst| ssa.trivial_copy(inst).is_none()) {
+            ssa.inputs(inst).for_each(|input| needed[sources[input]] = true);
+        }
+        Side { ssa, sites, sources, needed, insts, origins }
     }
 
     fn function(&self) -> &'a Function {
@@ -181,13 +193,47 @@ impl<'a> Side<'a> {
         hasher.finish()
     }
 
-    /// The unmatched instructions that pass the test, with their sites and fingerprints.
-    fn roots(&self, test: fn(&Ssa, InstId) -> bool) -> Vec<(InstId, Site, u64)> {
-        let roots =
-            self.insts.iter().filter(|&&inst| self.origins[inst].is_none() && test(self.ssa, inst));
-        let site = |inst: InstId| self.sites[self.function().insts[inst].block];
-        roots.map(|&inst| (inst, site(inst), self.fingerprint(inst, FINGERPRINT_DEPTH))).collect()
+    fn is_needed(&self, inst: InstId) -> bool {
+        self.ssa.results(inst).any(|result| self.needed[result])
     }
+
+    /// The unmatched instructions that pass the test.
+    fn roots(&self, test: fn(&Side, InstId) -> bool) -> Vec<Root> {
+        let function = self.function();
+        let root = |&inst: &InstId| {
+            let name = self
+                .ssa
+                .results(inst)
+                .next()
+                .map(|result| Clue::Name(function.machine.vreg_names[result]));
+            let site = Clue::Site(self.sites[function.insts[inst].block]);
+            Root {
+                inst,
+                fingerprint: self.fingerprint(inst, FINGERPRINT_DEPTH),
+                clues: [name, Some(site), Some(Clue::Any)],
+            }
+        };
+        self.insts
+            .iter()
+            .filter(|&&inst| self.origins[inst].is_none() && test(self, inst))
+            .map(root)
+            .collect()
+    }
+}
+
+/// An instruction that no user can lead to.
+struct Root {
+    inst: InstId,
+    fingerprint: u64,
+    /// What chooses among those with one fingerprint, best first.
+    clues: [Option<Clue>; 3],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Clue {
+    Name(VRegName),
+    Site(Site),
+    Any,
 }
 
 struct Matcher<'a> {
@@ -200,22 +246,25 @@ struct Matcher<'a> {
 }
 
 impl Matcher<'_> {
-    /// Prefers a partner that is in the same block, then one with the same inputs.
-    fn match_unused(&mut self, test: fn(&Ssa, InstId) -> bool) -> Result<(), Finding> {
+    fn match_unused(&mut self, test: fn(&Side, InstId) -> bool) -> Result<(), Finding> {
         let (old_roots, new_roots) = (self.old.roots(test), self.new.roots(test));
-        for in_place in [true, false] {
-            let mut unmatched: FxHashMap<_, VecDeque<InstId>> = FxHashMap::default();
-            for &(inst, site, print) in
-                old_roots.iter().filter(|root| self.old.origins[root.0].is_none())
-            {
-                unmatched.entry((in_place.then_some(site), print)).or_default().push_back(inst);
+        for clue in 0..3 {
+            let key = |side: &Side, root: &Root| {
+                root.clues[clue]
+                    .filter(|_| side.origins[root.inst].is_none())
+                    .map(|it| (it, root.fingerprint))
+            };
+            let mut unmatched: FxHashMap<_, SmallVec<[InstId; 2]>> = FxHashMap::default();
+            for root in old_roots.iter().rev() {
+                key(&self.old, root)
+                    .into_iter()
+                    .for_each(|key| unmatched.entry(key).or_default().push(root.inst));
             }
-            for &(inst, site, print) in &new_roots {
-                let candidates = unmatched.get_mut(&(in_place.then_some(site), print));
-                if self.new.origins[inst].is_none()
-                    && let Some(partner) = candidates.and_then(VecDeque::pop_front)
+            for root in &new_roots {
+                if let Some(partner) =
+                    key(&self.new, root).and_then(|key| unmatched.get_mut(&key)?.pop())
                 {
-                    self.bind(partner, inst)?;
+                    self.bind(partner, root.inst)?;
                 }
             }
         }

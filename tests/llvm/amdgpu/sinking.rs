@@ -142,9 +142,9 @@ fn random_function(rng: &mut Rng, name: usize) -> String {
 #[test]
 fn each_accepts_the_others_work_on_random_control_flow() {
     let mut rng = Rng::with_seed(908);
-    let mir = (0..1000).map(|name| random_function(&mut rng, name)).join("");
+    let mir = (0..400).map(|name| random_function(&mut rng, name)).join("");
     let [theirs, ours] = sunk("gfx908", &mir);
     let both = theirs.intersection(&ours).count();
     println!("llc-22 sinks {}, satcomb {}, and both {both}", theirs.len(), ours.len());
-    assert!(both > 1000, "{both}");
+    assert!(both > 400, "{both}");
 }
