@@ -32,7 +32,7 @@ pub fn scan(text: &str) -> Vec<Statement<'_>> {
     let mut statements = Vec::new();
     // What ends the text that is being skipped.
     let mut closer: Option<&str> = None;
-    for mut line in text.trim_start_matches('\u{feff}').lines() {
+    for mut line in text.trim_start_matches('\u{feff}').split(['\n', '\r']) {
         if let Some(end) = closer {
             let Some((_, rest)) = line.split_once(end) else { continue };
             line = rest;

@@ -31,7 +31,8 @@ fn check(text: &str, expected: &str) {
     let expected = expected.trim().lines().map(str::trim).join("\n");
     assert_eq!(summary(text), Ok(expected.clone()));
     let awkward = format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
-    assert_eq!(summary(&awkward), Ok(expected));
+    assert_eq!(summary(&awkward), Ok(expected.clone()));
+    assert_eq!(summary(&text.replace('\n', "\r")), Ok(expected));
 }
 
 const COMPILED: &str = r#"

@@ -100,10 +100,8 @@ impl<'a> Printer<'a> {
     pub fn changed_inst(&self, id: InstId, changes: &[(usize, &NewOperand)]) -> String {
         let (span, operands) = (self.function.insts[id].span, self.function.operands_of(id));
         let (mut text, mut copied) = (String::new(), span.start as usize);
-        for (index, old) in operands.iter().enumerate() {
-            let Some((_, new)) = changes.iter().rfind(|(changed, _)| *changed == index) else {
-                continue;
-            };
+        for (index, new) in changes.iter().copied().collect::<std::collections::BTreeMap<_, _>>() {
+            let old = &operands[index];
             text += &self.text[copied..old.span.start as usize];
             let written = &self.text[old.span.range()];
             let is_result = old.is_def() && !old.is_implicit() && !written.starts_with("def ");

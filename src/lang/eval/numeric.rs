@@ -116,6 +116,9 @@ impl Numeric {
 
     /// Floats are equal if their bits are. An integer constant equals its unsigned reading too.
     pub fn equals(&self, other: &Numeric) -> Option<bool> {
+        if let Some((a, b)) = self.plain_integers(other) {
+            return Some(a == b);
+        }
         let element = self.ty().xor(other.ty()).map(|ty| ty.element);
         let same = |pair: (Lane, Lane)| match (pair, element) {
             ((Lane::Float(a), Lane::Float(b)), _) => a.to_f64().to_bits() == b.to_f64().to_bits(),
@@ -134,6 +137,9 @@ impl Numeric {
             BinaryOp::Greater => Ordering::is_gt,
             _ => Ordering::is_ge,
         };
+        if let Some((a, b)) = self.plain_integers(other) {
+            return Some(test(a.cmp(&b)));
+        }
         unanimous(self.pairs(other).map(|pair| pair.map(|(a, b)| order(a, b).is_some_and(test))))
     }
 
@@ -151,6 +157,9 @@ impl Numeric {
     }
 
     pub fn arithmetic(&self, op: BinaryOp, other: &Numeric) -> Option<Numeric> {
+        if let Some((a, b)) = self.plain_integers(other) {
+            return integer_op(op, a, b, 64).map(|value| Numeric::Plain(Number::Int(value)));
+        }
         let bits = self.bits_beside(other);
         self.zip(other, |a, b| match (a, b) {
             (Lane::Int(a), Lane::Int(b)) => integer_op(op, a, b, bits).map(Lane::Int),
@@ -159,6 +168,14 @@ impl Numeric {
             }
             _ => None,
         })
+    }
+
+    /// The commonest operands by far, which need no lanes.
+    fn plain_integers(&self, other: &Numeric) -> Option<(i64, i64)> {
+        match (self, other) {
+            (&Numeric::Plain(Number::Int(a)), &Numeric::Plain(Number::Int(b))) => Some((a, b)),
+            _ => None,
+        }
     }
 
     fn bits_beside(&self, other: &Numeric) -> u16 {

@@ -18,21 +18,18 @@ pub fn split_bad_pairs(code: &Code, pairing: &Pairing) -> Edits {
         .indices()
         .filter(|&inst| pairing.is_dual(code, inst) && !code.is_bundled(inst))
     {
-        let Some([x, y]) = pairing.decode(code, inst).filter(|&halves| !judge.allows(halves))
-        else {
-            continue;
-        };
-        let Some(halves) = [[x, y], [y, x]]
-            .into_iter()
-            .find(|&[first, second]| !reads_result(code, second, first))
-        else {
-            continue;
-        };
+        let bad = pairing.decode(code, inst).filter(|&halves| !judge.allows(halves));
+        let Some(halves) = bad.and_then(|halves| sequence(code, halves)) else { continue };
         let [first, second] = singles(code, inst, halves);
         edits.push(Edit::Insert(Position::Before(inst), first));
         edits.push(Edit::Replace(inst, second));
     }
     edits
+}
+
+/// The halves in an order in which they can run one by one.
+pub(super) fn sequence<'a>(code: &Code, [x, y]: [Half<'a>; 2]) -> Option<[Half<'a>; 2]> {
+    [[x, y], [y, x]].into_iter().find(|&[first, second]| !reads_result(code, second, first))
 }
 
 fn register<'a>(code: &'a Code, source: Source) -> Option<&'a Register> {

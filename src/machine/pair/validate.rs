@@ -3,6 +3,7 @@
 use itertools::{Itertools, iproduct};
 
 use super::legality::Judge;
+use super::split::sequence;
 use super::table::{Half, Pairing};
 use crate::ir::{Dialect, InstId, OperandKind, Traits};
 use crate::lang::Verdict;
@@ -49,7 +50,18 @@ impl Judge<'_> {
     fn in_mir(&self, inst: InstId) -> Vec<Finding> {
         let found = &self.code.function.insts[inst];
         match self.pairing.decode(self.code, inst) {
-            Some(halves) => self.findings(halves),
+            Some(halves) => {
+                let mut findings = self.findings(halves);
+                if let Some(first) =
+                    findings.first_mut().filter(|_| sequence(self.code, halves).is_none())
+                {
+                    first.help.push(
+                        "each half reads the other's destination, so `repair` cannot split them"
+                            .to_owned(),
+                    );
+                }
+                findings
+            }
             None => {
                 let message =
                     format!("this cpu has no pair `{}` with these operands", found.opcode);
