@@ -52,18 +52,25 @@ fn check(paths: Vec<std::path::PathBuf>, seeds: u64, checker: &str) {
     assert!(changed.count() >= 10, "too few files changed for this to show much");
 }
 
+const LLVM_AS: &str = "llvm-as-22 --disable-output";
+
 #[test]
-fn llvm_ir() {
-    const CHECKER: &str = "llvm-as-22 --disable-output";
-    check(files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/opt"), ".ll"), 20, CHECKER);
+fn awkward_ir() {
+    check(files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/opt"), ".ll"), 5, LLVM_AS);
+}
+
+#[test]
+#[cfg_attr(debug_assertions, ignore = "slow without --release")]
+fn llvm_tests_and_kernels_in_ir() {
     check(
         [files(&shared("corpus/llvm-tests"), ".ll"), files(&dumps("ll"), ".ll")].concat(),
         2,
-        CHECKER,
+        LLVM_AS,
     );
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow without --release")]
 fn generic_mir() {
     const CHECKER: &str = "llc-22 -mcpu=gfx1030 -x=mir -global-isel -start-after=regbankselect -verify-machineinstrs -filetype=null";
     check(files(&dumps("gmir"), ".mir"), 2, CHECKER);

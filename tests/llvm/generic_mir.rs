@@ -31,23 +31,27 @@ fn resumes(name: &str, ir: &str, cpu: &str, stage: &str) -> bool {
     }
 }
 
-#[test]
-fn kernels_resume_from_each_stage() {
-    let stages = [
-        ("gfx1030", "irtranslator"),
-        ("hawaii", "legalizer"),
-        ("gfx1030", "regbankselect"),
-        ("gfx1200", "regbankselect"),
-    ];
-    for (cpu, stage) in stages {
-        let kernels = files(&dumps("ll"), ".fast.ll").into_par_iter();
-        let changed =
-            kernels.filter(|path| resumes(&path.to_string_lossy(), &read(path), cpu, stage));
-        assert!(changed.count() >= 6, "too few kernels changed for {cpu} after {stage}");
-    }
+fn assert_kernels_resume(cpu: &str, stage: &str) {
+    let kernels = files(&dumps("ll"), ".fast.ll").into_par_iter();
+    let changed = kernels.filter(|path| resumes(&path.to_string_lossy(), &read(path), cpu, stage));
+    assert!(changed.count() >= 6, "too few kernels changed for {cpu} after {stage}");
 }
 
 #[test]
+fn kernels_resume_after_bank_selection() {
+    assert_kernels_resume("gfx1030", "regbankselect");
+}
+
+#[test]
+#[cfg_attr(debug_assertions, ignore = "slow without --release")]
+fn kernels_resume_from_other_stages_and_on_other_cpus() {
+    assert_kernels_resume("gfx1030", "irtranslator");
+    assert_kernels_resume("hawaii", "legalizer");
+    assert_kernels_resume("gfx1200", "regbankselect");
+}
+
+#[test]
+#[cfg_attr(debug_assertions, ignore = "slow without --release")]
 fn llvm_tests_resume_after_bank_selection() {
     let tests = files(&shared("corpus/llvm-tests/amdgpu"), ".ll").into_par_iter();
     let changed = tests

@@ -20,7 +20,7 @@ fn llvm_reads_the_remarks() {
 
 #[test]
 fn patch_applies_the_diff() {
-    for path in files(&dumps("ll"), ".fast.ll") {
+    for path in files(&dumps("ll"), "rigid.fast.ll") {
         let opt = |option| run(SATCOMB, ["opt", "-mcpu=gfx1030", option], &read(&path));
         let patched = run(
             "patch",

@@ -35,6 +35,7 @@ fn llvm_tests_in_ir() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow without --release")]
 fn kernels_in_ir() {
     let changed =
         files(&dumps("ll"), ".ll").into_par_iter().filter(|path| stays_valid_ir(path, &read(path)));
@@ -42,6 +43,7 @@ fn kernels_in_ir() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow without --release")]
 fn libclc() {
     let path = Path::new("/usr/lib/clc/amdgcn-amd-amdhsa.bc");
     assert!(stays_valid_ir(path, &run("llvm-dis-22", [path.as_os_str(), "-o=-".as_ref()], "")));

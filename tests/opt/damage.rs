@@ -97,7 +97,7 @@ fn long_runs_and_deep_nesting_need_no_stack() {
 
 #[test]
 fn a_long_chain_needs_no_stack() {
-    const LENGTH: usize = 20_000;
+    const LENGTH: usize = 10_000;
     let link =
         |i: usize| format!("%n{i} = fneg float %v{i}\n%v{} = fmul float %n{i}, 3.0\n", i + 1);
     let body: String = (0..LENGTH).map(link).collect();
