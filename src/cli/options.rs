@@ -186,6 +186,9 @@ impl RuleArgs {
 
         let names_rules =
             !(self.rules.is_empty() && self.disable_rule.is_empty() && self.enable_rule.is_empty());
+        // An expression may name any target's operators.
+        let is_expression =
+            DumpFormat::detect(&sources[dump].name, &sources[dump].text) == Some(DumpFormat::Expr);
         let mentioned = |name: &str, sources: &Sources| {
             let mut texts = target
                 .mtriple
@@ -193,7 +196,9 @@ impl RuleArgs {
                 .chain(&target.mcpu)
                 .map(String::as_str)
                 .chain([&*sources[dump].text]);
-            names_rules || texts.any(|text| text.len() > SMALL || text.contains(name))
+            names_rules
+                || is_expression
+                || texts.any(|text| text.len() > SMALL || text.contains(name))
         };
         self.load_where(&[], parts, mentioned, sources)
     }

@@ -113,3 +113,12 @@ fn expansion_is_limited() {
         "`d15` is too large, with the definitions that it calls",
     );
 }
+
+#[test]
+fn a_clash_with_the_library_says_what_to_do() {
+    let errors = compile("include \"float/ops.rules\"; types Float = [f32];").unwrap_err();
+    assert!(
+        errors.contains("the library declares it here") && errors.contains("--no-builtin-rules"),
+        "{errors}"
+    );
+}

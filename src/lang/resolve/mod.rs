@@ -20,7 +20,7 @@ mod tests;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::syntax::{self, Decl, DeclKind, Name};
-use super::{Declared, Entity, RuleSet, TargetId};
+use super::{Declared, Entity, RuleSet, TargetId, library, limits};
 use crate::source::{Diagnostic, FileId, Sources, Span, Symbol};
 use expand::Item;
 
@@ -34,6 +34,7 @@ type Resolved<T> = Result<T, Reported>;
 
 struct Resolver<'a> {
     rules: RuleSet,
+    sources: &'a Sources,
     problems: &'a mut Vec<Diagnostic>,
     /// The target of the declaration at hand.
     target: Option<TargetId>,
@@ -50,9 +51,9 @@ pub fn resolve(
     problems: &mut Vec<Diagnostic>,
 ) -> RuleSet {
     let (rules, doubtful, titles) = Default::default();
-    let mut resolver = Resolver { rules, problems, target: None, doubtful, titles };
+    let mut resolver = Resolver { rules, sources, problems, target: None, doubtful, titles };
     let items = machine::with_operators(resolver.expand(decls, with_tests));
-    resolver.each(&items, |resolver, item| resolver.declare(item, sources));
+    resolver.each(&items, Resolver::declare);
     resolver.each(&items, Resolver::declare_flows);
     resolver.define_targets(&items);
     resolver.define_sets(&items);
@@ -77,6 +78,10 @@ impl Resolver<'_> {
         mut step: impl FnMut(&mut Self, &'i Item) -> Resolved<()>,
     ) {
         for item in items {
+            // The members of a family may repeat an error, so there is room beyond those shown.
+            if self.problems.len() > 20 * limits::ERRORS {
+                return;
+            }
             self.target = item.scope.target;
             // A failure has been reported, and the other items do not depend on it.
             let _ = step(self, item);
@@ -104,11 +109,11 @@ impl Resolver<'_> {
         }
         let problem = Diagnostic::error(name.span, format!("unknown {what} `{name}`"));
         // Looking for a suggestion is slow, and only the first errors are shown.
-        let is_shown = self.problems.len() <= super::limits::ERRORS;
+        let is_shown = self.problems.len() <= limits::ERRORS;
         self.report(if is_shown { problem.suggest(name.as_str(), known) } else { problem })
     }
 
-    fn declare(&mut self, item: &Item, sources: &Sources) -> Resolved<()> {
+    fn declare(&mut self, item: &Item) -> Resolved<()> {
         match &item.kind {
             DeclKind::Type(name) => self.bind(*name, Entity::Type),
             DeclKind::Set(set) => self.declare_set(set),
@@ -116,7 +121,7 @@ impl Resolver<'_> {
             DeclKind::Def(def) => self.declare_definition(def),
             DeclKind::Inst(inst) => self.declare_inst(inst),
             DeclKind::Broken => {
-                let text = sources.text(item.span);
+                let text = self.sources.text(item.span);
                 self.doubtful
                     .extend(syntax::tokens(text).map(|(_, bytes)| Symbol::from(&text[bytes])));
                 Ok(())
@@ -140,6 +145,9 @@ impl Resolver<'_> {
             problem.help(
                 "each member of the family declares it; paste in a name, as in `name_#Member`",
             )
+        } else if self.sources[first.file].name.starts_with(library::PREFIX) {
+            let help = "use the built-in one or choose another name; `--no-builtin-rules` leaves out all that is not included";
+            problem.label(first, "the library declares it here").help(help)
         } else {
             problem.label(first, "first declared here")
         })
