@@ -10,33 +10,9 @@ use crate::lang::syntax::{self, Token};
 use crate::lang::{Entity, FUNCTIONS, library};
 use crate::source::Span;
 
-const STATEMENTS: [&str; 25] = [
-    "include",
-    "type",
-    "types",
-    "op",
-    "ops",
-    "def",
-    "rule",
-    "bounded",
-    "explore",
-    "cost",
-    "test",
-    "target",
-    "cpu",
-    "for",
-    "if",
-    "denormals",
-    "inst",
-    "check",
-    "forbid",
-    "input",
-    "expect",
-    "reaches",
-    "unchanged",
-    "fires",
-    "blocks",
-];
+/// What a statement can start with, besides a keyword.
+const OTHER_WORDS: [&str; 8] =
+    ["cpu", "forbid", "input", "expect", "reaches", "unchanged", "fires", "blocks"];
 
 /// The protocol's numbers for kinds of item.
 #[derive(Clone, Copy)]
@@ -109,6 +85,7 @@ fn in_code(document: &Analysis, before: &str, word: &str) -> Vec<Item> {
         );
     }
     let is_operator = |entity| matches!(entity, Entity::Op(_) | Entity::Inst);
+    let statements = || plain(Kind::Keyword, syntax::KEYWORDS.iter().chain(&OTHER_WORDS));
     let types = || plain(Kind::Type, rules.names.type_names());
     match all[..] {
         [.., (_, "cpu"), (Token::Dot, _)] => {
@@ -121,7 +98,7 @@ fn in_code(document: &Analysis, before: &str, word: &str) -> Vec<Item> {
         [.., (_, "fires" | "blocks")] => {
             plain(Kind::Value, rules.rules.iter().map(|rule| rule.name))
         }
-        [] | [.., (Token::Semicolon | Token::CloseBrace, _)] => plain(Kind::Keyword, STATEMENTS),
+        [] | [.., (Token::Semicolon | Token::CloseBrace, _)] => statements(),
         [.., (Token::Colon, _)] if before.ends_with(':') => types()
             .into_iter()
             .chain(declared(document, |it| matches!(it, Entity::Types(_))))
@@ -137,12 +114,9 @@ fn in_code(document: &Analysis, before: &str, word: &str) -> Vec<Item> {
                 kind: Kind::Function,
                 detail: it.summary.into(),
             });
-            let statements = matches!(all[..], [.., (Token::OpenBrace, _)]).then_some(STATEMENTS);
+            let statements = matches!(all[..], [.., (Token::OpenBrace, _)]).then(statements);
             let names = declared(document, |_| true).into_iter().chain(types());
-            functions
-                .chain(names)
-                .chain(plain(Kind::Keyword, statements.into_iter().flatten()))
-                .collect()
+            functions.chain(names).chain(statements.unwrap_or_default()).collect()
         }
     }
 }

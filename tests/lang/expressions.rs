@@ -40,6 +40,7 @@ fn types_are_inferred_in_both_directions() {
     prints("(fadd:f64 %a, (fneg %b))", "(fadd %a:f64, (fneg %b:f64))");
     prints("(fadd 1, bf16:%b)", "(fadd 1.0, %b:bf16)");
     prints("(fadd %a, <1.0, 1.0>)", "(fadd %a:v2f32, 1.0)");
+    prints("(fadd %a, -0)", "(fadd %a, -0.0)");
     prints("(add %a, 255:i8)", "(add %a:i8, -1)");
 }
 

@@ -55,6 +55,8 @@ impl std::ops::Neg for Number {
 
     fn neg(self) -> Number {
         match self {
+            // Nobody writes `-0` but to mean the float.
+            Number::Int(0) => Number::Real(-0.0),
             Number::Int(value) => Number::Int(value.wrapping_neg()),
             Number::Real(value) => Number::Real(-value),
         }

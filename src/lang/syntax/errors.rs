@@ -1,9 +1,11 @@
 //! Words for syntax errors.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use lalrpop_util::ParseError;
 
-use super::{Token, tokens};
+use super::{KEYWORDS, Token, tokens};
 use crate::lang::limits;
 use crate::source::{Diagnostic, FileId, Span};
 
@@ -31,22 +33,51 @@ pub fn describe(error: SyntaxError, file: FileId, source: &str) -> Diagnostic {
         return invalid_token(span, found);
     }
     let expected = expected.iter().map(|terminal| terminal.trim_matches('"')).collect_vec();
-    if expected.contains(&";")
-        && let Some(end) = end_of_line_before(source, bytes.start)
+    let before =
+        tokens(&source[..bytes.start]).filter(|(token, _)| *token != Token::Comment).collect_vec();
+    if let Some((_, last)) = before.last()
+        && expected.contains(&";")
+        && source[last.end..bytes.start].contains('\n')
     {
         return Diagnostic::error(
-            Span::new(file, end..end),
+            Span::new(file, last.end..last.end),
             "expected `;` at the end of this line",
         );
+    }
+    if let (None, Some(opener)) = (token, unclosed(&before)) {
+        let message = format!("this `{}` is never closed", &source[opener.clone()]);
+        return Diagnostic::error(Span::new(file, opener), message);
     }
     let found = if token.is_some() { format!("`{found}`") } else { "the end of the text".into() };
     let problem = match summarise(&expected) {
         Some(expected) => Diagnostic::error(span, format!("expected {expected}, found {found}")),
         None => Diagnostic::error(span, format!("unexpected {found}")),
     };
-    match hint(token, &expected) {
-        Some(hint) => problem.help(hint),
-        None => problem,
+    match (hint(token, &expected), first_word(&before)) {
+        (Some(hint), _) => problem.help(hint),
+        (None, Some(word)) => problem.suggest(&source[word], KEYWORDS),
+        (None, None) => problem,
+    }
+}
+
+/// The innermost bracket that is still open after the tokens.
+fn unclosed(tokens: &[(Token, Range<usize>)]) -> Option<Range<usize>> {
+    let mut depth = 0;
+    let opener = tokens.iter().rfind(|(token, _)| {
+        depth += i64::from(token.closes()) - i64::from(token.opens());
+        depth < 0
+    });
+    opener.map(|(_, bytes)| bytes.clone())
+}
+
+/// The word that starts the last declaration, if it is no keyword and at most one token follows.
+fn first_word(tokens: &[(Token, Range<usize>)]) -> Option<Range<usize>> {
+    let is_boundary = |(token, _): &(Token, _)| {
+        matches!(token, Token::Semicolon | Token::OpenBrace | Token::CloseBrace)
+    };
+    match tokens.rsplit(is_boundary).next()? {
+        [(Token::Word, bytes)] | [(Token::Word, bytes), _] => Some(bytes.clone()),
+        _ => None,
     }
 }
 
@@ -60,13 +91,6 @@ fn invalid_token(span: Span, text: &str) -> Diagnostic {
         '$' | '@' => Diagnostic::error(span, format!("expected a name after `{first}`")),
         _ => Diagnostic::error(span, format!("unexpected character `{}`", first.escape_debug())),
     }
-}
-
-/// The end of the token before the one at `offset`, if a line break comes between them.
-fn end_of_line_before(source: &str, offset: usize) -> Option<usize> {
-    let (_, last) =
-        tokens(&source[..offset]).filter(|(token, _)| *token != Token::Comment).last()?;
-    source[last.end..offset].contains('\n').then_some(last.end)
 }
 
 /// Names the construct that the terminals begin, or else lists them.
@@ -114,6 +138,9 @@ fn hint(found: Option<Token>, expected: &[&str]) -> Option<&'static str> {
             "operands are separated by commas"
         }
         Token::Returns | Token::Assign if has("=>") => "a rule reads `rule NAME: LEFT => RIGHT;`",
+        Token::OpenParen if expected == [":", "<"] => "a rule reads `rule NAME: LEFT => RIGHT;`",
+        Token::Minus if expected == [":", "<"] => "a name has only letters, digits and `_`",
+        Token::Dot if has(")") => "a number has digits on both sides of its point",
         Token::Assign if has("==") || has(";") => "write `==` to compare",
         _ => return None,
     })

@@ -91,6 +91,27 @@ pub enum Token {
     Invalid,
 }
 
+/// The words that start declarations, other than records.
+pub const KEYWORDS: [&str; 17] = [
+    "include",
+    "type",
+    "types",
+    "op",
+    "ops",
+    "def",
+    "rule",
+    "bounded",
+    "explore",
+    "cost",
+    "test",
+    "target",
+    "for",
+    "if",
+    "denormals",
+    "inst",
+    "check",
+];
+
 /// Takes a comment to its end. One that has none takes the rest of the file, and is invalid.
 fn block_comment(lexer: &mut logos::Lexer<'_, Token>) -> bool {
     let end = lexer.remainder().find("*/");

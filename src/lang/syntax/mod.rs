@@ -16,7 +16,7 @@ lalrpop_util::lalrpop_mod!(
 );
 
 pub use format::format;
-pub use lexer::{Token, tokens};
+pub use lexer::{KEYWORDS, Token, tokens};
 pub use tree::*;
 
 use super::limits;
