@@ -148,6 +148,10 @@ pub struct RuleArgs {
     #[arg(long)]
     no_builtin_rules: bool,
 
+    /// Add the model of LLVM's own float combines, which only a greedy combiner applies
+    #[arg(long)]
+    pub with_llvm: bool,
+
     /// Leave out the rule or check called NAME
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     disable_rule: Vec<String>,
@@ -217,6 +221,9 @@ impl RuleArgs {
         program.skip_tests();
         if !self.no_builtin_rules && named.is_empty() {
             program.add_library_where(parts, mentioned);
+        }
+        if self.with_llvm {
+            program.add_model();
         }
         for &file in named.iter().chain(&own) {
             program.add_file(file);

@@ -47,8 +47,7 @@ impl<'r> Program<'r> {
                 .collect(),
         };
         for (id, rule) in rules.rules.iter_enumerated() {
-            if rule.others.is_none() && program.evaluator().admits(rule.target, rule.guard.as_ref())
-            {
+            if !rule.greedy_only && program.evaluator().admits(rule.target, rule.guard.as_ref()) {
                 program.add(id, [&rule.left, &rule.right]);
                 if rule.kind == RuleKind::Equality {
                     program.add(id, [&rule.right, &rule.left]);

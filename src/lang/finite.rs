@@ -83,7 +83,7 @@ pub fn check_rules(
     ids: impl IntoIterator<Item = RuleId>,
 ) -> Result<Ranks, Vec<Cycle>> {
     let mut flow = Flow::new(rules);
-    let counts = |rule: &Rule| rule.bound.is_none() && rule.others.is_none();
+    let counts = |rule: &Rule| rule.bound.is_none() && !rule.greedy_only;
     for id in ids.into_iter().filter(|&id| counts(&rules.rules[id])) {
         let Rule { left, right, kind, .. } = &rules.rules[id];
         flow.add_rule(id, left, right);

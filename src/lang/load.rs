@@ -89,6 +89,11 @@ impl<'a> Program<'a> {
         self
     }
 
+    /// Adds the model of LLVM's combines.
+    pub fn add_model(&mut self) -> &mut Self {
+        self.add_builtin(&format!("{}model.rules", library::MODEL))
+    }
+
     /// Adds one file of the built-in library, if it exists.
     pub fn add_builtin(&mut self, path: &str) -> &mut Self {
         match self.builtin(path).flatten() {

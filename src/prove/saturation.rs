@@ -18,7 +18,7 @@ pub type Ranks = BTreeMap<String, u32>;
 /// Whether the verdict covers the rule. The e-graph limits a bounded rule, and skips one that
 /// rewrites other users.
 pub fn covers(rule: &Rule) -> bool {
-    rule.bound.is_none() && rule.others.is_none()
+    rule.bound.is_none() && !rule.greedy_only
 }
 
 /// The sets of rules that some cpu runs together, without those that another includes.

@@ -55,8 +55,7 @@ pub fn check(rules: &RuleSet, wanted: impl Fn(Span) -> bool + Sync) -> CheckRepo
 /// The families of which no member fired. A rule that the e-graph skips cannot be tested.
 fn untested<'r>(rules: &'r RuleSet, fired: &BTreeSet<RuleId>) -> impl Iterator<Item = &'r Rule> {
     let tested: FxHashSet<_> = fired.iter().map(|&id| rules.rules[id].span).collect();
-    let families =
-        rules.rules.iter().filter(|rule| rule.others.is_none()).unique_by(|rule| rule.span);
+    let families = rules.rules.iter().filter(|rule| !rule.greedy_only).unique_by(|rule| rule.span);
     families.filter(move |rule| !tested.contains(&rule.span))
 }
 

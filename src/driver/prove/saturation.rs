@@ -21,7 +21,7 @@ pub(super) fn prove(
     };
     let exclusion = |rule: &Rule| {
         let reason =
-            if rule.others.is_some() { "as the e-graph skips them" } else { "as they are bounded" };
+            if rule.greedy_only { "as the e-graph skips them" } else { "as they are bounded" };
         super::foreign(subtargets, rule).or((!saturation::covers(rule)).then_some(reason))
     };
     (verdict.covering(rules, exclusion), result.ok())

@@ -19,6 +19,7 @@ pub fn rule_covers(rules: &RuleSet, general: &Rule, special: &Rule) -> bool {
         && general.bound.is_none_or(|bound| special.bound.is_some_and(|other| other <= bound))
         && modes(general).contains(modes(special))
         && general.drops == special.drops
+        && (!general.greedy_only || special.greedy_only)
         && general.others.is_none()
         && special.others.is_none()
         && forwards.into_iter().chain(backwards).any(|(left, right)| {

@@ -20,12 +20,13 @@ pub struct Rule {
     pub kind: RuleKind,
     /// For a `bounded` rule, how often it may fire from one input instruction.
     pub bound: Option<u32>,
+    /// The e-graph skips it: it is a `greedy rule`, or it rewrites other users.
+    pub greedy_only: bool,
     /// The left side fixes every type variable, and so does the right side of a `<=>`.
     pub generics: Generics,
     pub variables: IndexVec<VarId, Variable>,
     pub left: Pattern,
     pub right: Pattern,
-    /// The e-graph skips a rule that has this.
     pub others: Option<OtherUsers>,
     /// Includes the guards of the `if` blocks around the rule.
     pub guard: Option<Expr>,

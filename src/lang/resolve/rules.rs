@@ -10,6 +10,9 @@ use crate::source::Diagnostic;
 impl Resolver<'_> {
     pub(super) fn rule(&mut self, rule: &syntax::Rule, item: &Item) -> Resolved<()> {
         self.title("rule", rule.name)?;
+        if rule.greedy && rule.kind == RuleKind::Equality {
+            return Err(self.error(rule.name.span, "a greedy rule goes one way, with `=>`"));
+        }
         let mut patterns = Patterns::new(self, &rule.generics)?;
         let left = patterns.left(&rule.left);
         let right = patterns.right(&rule.right, left.as_ref().ok());
@@ -38,6 +41,7 @@ impl Resolver<'_> {
             target: self.target,
             kind: rule.kind,
             bound: bound?,
+            greedy_only: rule.greedy || rule.others.is_some(),
             generics,
             variables,
             left,

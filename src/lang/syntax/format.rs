@@ -78,7 +78,7 @@ struct Frame {
     holds_steps: bool,
     /// A computed constant, whose braces have no spaces inside.
     is_snug: bool,
-    /// The first token of the statement at hand, leaving out `bounded` and `explore`.
+    /// The first token of the statement at hand, leaving out the words before `rule`.
     head: Option<Token>,
     /// How many of this frame's tokens have followed the head.
     position: usize,
@@ -103,7 +103,9 @@ impl Frame {
             return;
         }
         self.position += 1;
-        if starts_statement || (matches!(self.head, Some(Bounded | Explore)) && token == Rule) {
+        if starts_statement
+            || (matches!(self.head, Some(Bounded | Explore | Greedy)) && token == Rule)
+        {
             (self.head, self.position) = (Some(token), 0);
             self.in_pattern =
                 self.holds_steps || token == Forbid || (token == Cost && self.holds_decls);

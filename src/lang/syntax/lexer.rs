@@ -35,6 +35,7 @@ pub enum Token {
     #[token("feeding")] Feeding,
     #[token("for")] For,
     #[token("forbid")] Forbid,
+    #[token("greedy")] Greedy,
     #[token("if")] If,
     #[token("in")] In,
     #[token("include")] Include,
@@ -92,7 +93,7 @@ pub enum Token {
 }
 
 /// The words that start declarations, other than records.
-pub const KEYWORDS: [&str; 17] = [
+pub const KEYWORDS: [&str; 18] = [
     "include",
     "type",
     "types",
@@ -102,6 +103,7 @@ pub const KEYWORDS: [&str; 17] = [
     "rule",
     "bounded",
     "explore",
+    "greedy",
     "cost",
     "test",
     "target",

@@ -108,6 +108,7 @@ pub struct Rule {
     pub kind: RuleKind,
     /// `bounded`, with the number that follows it if there is one.
     pub bounded: Option<Option<Expr>>,
+    pub greedy: bool,
     pub generics: Vec<Field>,
     pub left: Pattern,
     pub right: Pattern,
