@@ -8,6 +8,7 @@ mod complete;
 mod navigate;
 mod protocol;
 mod review;
+mod verdicts;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -93,9 +93,9 @@ pub fn hover(document: &Analysis, at: usize) -> Option<Value> {
 }
 
 fn about_rule(document: &Analysis, rule: &Rule) -> String {
-    let state =
+    let review =
         document.progress.wait(if document.errors.is_empty() { PATIENCE } else { Duration::ZERO });
-    let verdicts = match &state.review {
+    let verdicts = match &*review {
         Some(review) => review
             .verdicts
             .iter()

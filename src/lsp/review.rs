@@ -9,38 +9,27 @@ use std::time::Duration;
 use lsp_server::{Message, Notification};
 
 use super::analysis::Analysis;
-use crate::driver;
-use crate::source::{Diagnostic, Span};
-
-/// What takes longer to find than errors do.
-#[derive(Default)]
-pub struct Review {
-    pub diagnostics: Vec<Diagnostic>,
-    /// A line about the rule at each place.
-    pub verdicts: Vec<(Span, String)>,
-}
+use super::verdicts::Review;
+use crate::prove::Cancel;
+use crate::source::Diagnostic;
 
 #[derive(Default)]
 pub struct Progress {
-    state: Mutex<State>,
+    review: Mutex<Option<Review>>,
+    /// Set once there is a newer version.
+    stale: Cancel,
     finished: Condvar,
 }
 
-#[derive(Default)]
-pub struct State {
-    pub review: Option<Review>,
-    is_stale: bool,
-}
-
 impl Progress {
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().expect("nothing panics with the lock held")
+    fn lock(&self) -> MutexGuard<'_, Option<Review>> {
+        self.review.lock().expect("nothing panics with the lock held")
     }
 
-    /// The state once the review is in, or after `patience`.
-    pub fn wait(&self, patience: Duration) -> MutexGuard<'_, State> {
+    /// The review, if it is in within `patience`.
+    pub fn wait(&self, patience: Duration) -> MutexGuard<'_, Option<Review>> {
         let waited =
-            self.finished.wait_timeout_while(self.lock(), patience, |state| state.review.is_none());
+            self.finished.wait_timeout_while(self.lock(), patience, |review| review.is_none());
         waited.expect("nothing panics with the lock held").0
     }
 }
@@ -59,13 +48,13 @@ impl Reviewer {
         // The thread must not keep the connection open while it finishes a proof that nobody wants.
         let weak = Arc::downgrade(&outbox);
         std::thread::spawn(move || {
-            for analysis in waiting.iter().filter(|analysis| !analysis.progress.lock().is_stale) {
-                let review = review(&analysis);
-                let mut state = analysis.progress.lock();
-                if let Some(outbox) = weak.upgrade().filter(|_| !state.is_stale) {
+            for analysis in waiting.iter().filter(|analysis| !analysis.progress.stale.is_set()) {
+                let review = Review::of(&analysis, &analysis.progress.stale);
+                let mut slot = analysis.progress.lock();
+                if let Some(outbox) = weak.upgrade().filter(|_| !analysis.progress.stale.is_set()) {
                     outbox(published(&analysis, &review.diagnostics));
                 }
-                state.review = Some(review);
+                *slot = Some(review);
                 analysis.progress.finished.notify_all();
             }
         });
@@ -81,15 +70,16 @@ impl Reviewer {
         if !analysis.errors.is_empty() || self.queue.send(Arc::clone(&analysis)).is_err() {
             return self.send(published(&analysis, &analysis.errors));
         }
-        let state = analysis.progress.wait(patience);
-        if state.review.is_none() {
+        let review = analysis.progress.wait(patience);
+        if review.is_none() {
             self.send(published(&analysis, &[]));
         }
     }
 
     /// Nothing more will be sent about this version.
     pub fn cancel(&self, analysis: &Analysis) {
-        analysis.progress.lock().is_stale = true;
+        let _sending = analysis.progress.lock();
+        analysis.progress.stale.set();
     }
 
     pub fn withdraw(&self, analysis: &Analysis) {
@@ -100,9 +90,4 @@ impl Reviewer {
 
 fn published(analysis: &Analysis, diagnostics: &[Diagnostic]) -> Message {
     Notification::new("textDocument/publishDiagnostics".into(), analysis.report(diagnostics)).into()
-}
-
-fn review(analysis: &Analysis) -> Review {
-    let checked = driver::check(&analysis.rules, |span| span.file == analysis.file);
-    Review { diagnostics: checked.diagnostics, verdicts: Vec::new() }
 }

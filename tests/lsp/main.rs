@@ -43,6 +43,30 @@ fn lints_and_failed_tests_are_diagnostics() {
 }
 
 #[test]
+fn counterexamples_and_loops_are_diagnostics_and_verdicts() {
+    let mut editor = editing(
+        "rule add_zero: (fadd $x, 0.0) => $x;
+rule push: (fneg (fmul $a, $b)) => (fmul $a, (fneg $b));
+rule pull: (fmul $a, (fneg $b)) => (fneg (fmul $a, $b));
+test all { input (fadd (fneg (fmul %a, %b)), 0.0); fires add_zero; fires push; fires pull; }",
+    );
+    let expected = [
+        "1:0 rule `add_zero` is unsound",
+        "2:5 rule `push` loops in a greedy combiner",
+        "3:5 rule `pull` loops in a greedy combiner",
+    ];
+    assert_eq!(editor.findings(), expected);
+    assert!(
+        hover(&mut editor, "rule add").contains("- soundness: **refuted**; it holds with `nsz`")
+    );
+    let verdicts = hover(&mut editor, "rule pus");
+    for line in ["- soundness: **proved**", "- termination: **loops**", "- saturation: **proved**"]
+    {
+        assert!(verdicts.contains(line), "{verdicts}");
+    }
+}
+
+#[test]
 fn hover_describes_names_variables_and_functions() {
     let mut editor = editing(
         "// Is it narrow?\ndef narrow($v) = bits($v) == 16;\nrule r: (fadd:v2f16 $x, -0.0) => $x if narrow($x);",
