@@ -204,7 +204,15 @@ impl RuleArgs {
                 || is_expression
                 || texts.any(|text| text.len() > SMALL || text.contains(name))
         };
-        self.load_where(&[], parts, mentioned, sources)
+        // The model of LLVM's combines takes the place of the library's.
+        let is_wanted =
+            |part: &Part| !(self.with_llvm && matches!(part, Part::Combine | Part::Mir));
+        self.load_where(
+            &[],
+            &parts.iter().copied().filter(is_wanted).collect_vec(),
+            mentioned,
+            sources,
+        )
     }
 
     fn load_where(

@@ -5,6 +5,8 @@
 
 use include_dir::{Dir, include_dir};
 
+use crate::source::SourceFile;
+
 static RULES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules");
 
 /// What messages put before the path of a built-in file.
@@ -12,6 +14,11 @@ pub const PREFIX: &str = "<builtin>/";
 
 /// The folder that holds the model of LLVM's own combines.
 pub const MODEL: &str = "llvm/";
+
+/// Whether the file is part of the built-in model of LLVM's combines.
+pub fn is_model(file: &SourceFile) -> bool {
+    file.name.strip_prefix(PREFIX).is_some_and(|path| path.starts_with(MODEL))
+}
 
 /// A job for which a folder can have rules. Its entry file is the name with `.rules`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]

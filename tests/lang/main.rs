@@ -55,7 +55,7 @@ fn every_guard_in_the_library_is_blocked_in_a_test() {
     let blocked: Vec<_> = steps
         .filter_map(|step| if let Expectation::Blocks(rule, _) = step { Some(*rule) } else { None })
         .collect();
-    let guarded = rules.rules.iter().filter(|rule| rule.guard.is_some());
+    let guarded = rules.rules.iter().filter(|rule| rule.guard.is_some() && !rule.greedy_only);
     let untested: BTreeSet<_> = guarded
         .filter(|rule| !blocked.contains(&rule.name))
         .map(|rule| rule.name.as_str())

@@ -29,8 +29,11 @@ pub(super) fn prove(
     sources: &Sources,
     options: &ProveOptions,
 ) -> Report {
-    let (prover, is_asked) =
-        (prover(rules, options), |rule: &Rule| foreign(subtargets, rule).is_none());
+    let prover = prover(rules, options);
+    // The model says what LLVM does, right or wrong.
+    let is_asked = |rule: &Rule| {
+        foreign(subtargets, rule).is_none() && !library::is_model(&sources[rule.span.file])
+    };
     // A built-in rule that states no denormal modes is applied under IEEE denormals only.
     let built_in = Prover { denormals: DenormalSet::IEEE, ..prover };
     let mut findings = built_in.findings(|rule| is_asked(rule) && is_built_in(rule, sources));

@@ -2,19 +2,23 @@
 
 use itertools::Itertools;
 
-use super::{Answer, Property, Subject, Verdict};
+use super::{Answer, LeftOut, Property, Subject, Verdict};
 use crate::combine::greedy;
-use crate::lang::{Rule, RuleId, RuleKind, RuleSet, Subtarget};
+use crate::lang::{Rule, RuleId, RuleKind, RuleSet, Subtarget, Value, library};
 use crate::prove::Cancel;
 use crate::prove::certificate::TerminationProof;
 use crate::prove::termination::model::Cases;
 use crate::prove::termination::search::{self, Budget};
-use crate::prove::termination::witness::{LoopReport, RuleName};
+use crate::prove::termination::witness::{Hint, LoopReport, RuleName};
 use crate::prove::termination::{self, Termination, ari, check, explain};
 use crate::source::Sources;
 
 /// The work allowed for a plain system.
 const WORK: u64 = 1_000_000_000;
+
+/// Among more rules than `FEW`, up to `PAIRS` likely pairs are first tried by themselves.
+const FEW: usize = 20;
+const PAIRS: usize = 8;
 
 pub(super) fn prove(
     subject: Subject,
@@ -24,7 +28,9 @@ pub(super) fn prove(
     match subject {
         Subject::Rules(rules, subtargets) => {
             let (verdict, proof) = prove_rules(rules, subtargets, sources, cancel);
-            (verdict.covering(rules, |rule| exclusion(rules, subtargets, rule)), proof)
+            let mut verdict = verdict.covering(rules, |rule| exclusion(rules, subtargets, rule));
+            verdict.leaves_out.extend(not_modelled(rules, sources));
+            (verdict, proof)
         }
         Subject::System(problem) => {
             let (verdict, proof) = prove_system(problem, sources, cancel);
@@ -42,6 +48,55 @@ fn exclusion(rules: &RuleSet, subtargets: &[Subtarget], rule: &Rule) -> Option<&
             .then_some("as a greedy combiner does not look through a PHI"),
         RuleKind::Explore | RuleKind::Equality => Some("as they are for the e-graph alone"),
     })
+}
+
+/// What the model of LLVM says that it lacks, if it is among the rules.
+fn not_modelled(rules: &RuleSet, sources: &Sources) -> Option<LeftOut> {
+    let mut definitions =
+        rules.definitions.iter().filter(|it| library::is_model(&sources[it.span.file]));
+    let list = definitions.find(|it| it.name.as_str() == "NotModelled")?.body.as_ref()?.value()?;
+    let text =
+        |value: &Value| if let Value::Text(text) = value { Some(text.to_string()) } else { None };
+    Some(LeftOut {
+        reason: "as the model of LLVM lacks them",
+        rules: greedy::leaves(list).into_iter().filter_map(text).collect(),
+    })
+}
+
+/// Looks for a loop between two rules of which each builds what the other matches. Among many rules,
+/// the search of them all may run out of work before it tries those two.
+fn loop_of_two(
+    rules: &RuleSet,
+    subtargets: &[Subtarget],
+    sources: &Sources,
+    cancel: &Cancel,
+) -> Option<LoopReport> {
+    let covered = rules
+        .rules
+        .iter_enumerated()
+        .filter(|(_, rule)| exclusion(rules, subtargets, rule).is_none());
+    let covered = covered.filter(|(_, rule)| rule.others.is_none()).collect_vec();
+    if covered.len() <= FEW {
+        return None;
+    }
+    let feeds = |from: &Rule, to: &Rule| from.right.walk().any(|built| to.left.fits(built, rules));
+    let pairs =
+        covered.iter().array_combinations().filter(|[a, b]| feeds(a.1, b.1) && feeds(b.1, a.1));
+    pairs.take(PAIRS).find_map(|[a, b]| {
+        let cases = Cases::new(rules, subtargets, &[a.0, b.0]).ok()?;
+        let Termination::Loops(witnesses) = termination::decide(&cases, cancel) else {
+            return None;
+        };
+        witnesses.first().map(|witness| witness.report(sources))
+    })
+}
+
+fn loops(mut loops: Vec<LoopReport>) -> Verdict {
+    // The model's phases only order its rules, and are nothing that a patch to LLVM could change.
+    let is_of_the_model =
+        |hint: &Hint| hint.place.starts_with(library::PREFIX) && hint.true_for.contains("phase");
+    loops.iter_mut().for_each(|report| report.hints.retain(|hint| !is_of_the_model(hint)));
+    Verdict { loops, ..verdict(Answer::Loops, "A greedy combiner does not always stop.") }
 }
 
 fn cases<'r>(rules: &'r RuleSet, subtargets: &[Subtarget]) -> Result<Cases<'r>, Vec<RuleId>> {
@@ -69,6 +124,9 @@ fn prove_rules(
     cancel: &Cancel,
 ) -> (Verdict, Option<TerminationProof>) {
     let names = |ids: Vec<RuleId>| ids.into_iter().map(|id| RuleName::new(rules, id, sources));
+    if let Some(found) = loop_of_two(rules, subtargets, sources, cancel) {
+        return (loops(vec![found]), None);
+    }
     let cases = match cases(rules, subtargets) {
         Ok(cases) => cases,
         Err(ids) => {
@@ -89,19 +147,11 @@ fn prove_rules(
             )
         }
         Termination::Loops(witnesses) => {
-            let loops = witnesses.iter().map(|witness| witness.report(sources));
-            let loops = loops
-                .unique_by(|report| {
-                    report.rules.iter().map(|it| it.place.clone()).sorted().collect_vec()
-                })
-                .collect();
-            (
-                Verdict {
-                    loops,
-                    ..verdict(Answer::Loops, "A greedy combiner does not always stop.")
-                },
-                None,
-            )
+            let reports = witnesses.iter().map(|witness| witness.report(sources));
+            let places = |report: &LoopReport| {
+                report.rules.iter().map(|it| it.place.clone()).sorted().collect_vec()
+            };
+            (loops(reports.unique_by(places).collect()), None)
         }
         Termination::Unknown(ids) => (unknown(names(ids), cancel), None),
     }

@@ -4,7 +4,7 @@ use crate::float::Flags;
 use crate::ir::OpId;
 use crate::source::{Span, Symbol, index};
 
-use super::{Expr, Number, Shape};
+use super::{Expr, Number, RuleSet, Shape};
 
 index! {
     /// A `$name` of one rule, cost or check.
@@ -79,6 +79,33 @@ impl Pattern {
                 }
                 _ => false,
             }
+    }
+
+    /// Whether `built` has the operators and constants that this pattern asks for. Flags, types and
+    /// repeated variables are not looked at.
+    pub fn fits(&self, built: &Pattern, rules: &RuleSet) -> bool {
+        match (&self.kind, &built.kind) {
+            (PatternKind::Variable(_, Binds::Anything), _) => true,
+            (PatternKind::Apply(wanted), PatternKind::Apply(found)) if wanted.op == found.op => {
+                let fits_with = |(i, j)| {
+                    let place = |index| {
+                        if index == i {
+                            j
+                        } else if index == j {
+                            i
+                        } else {
+                            index
+                        }
+                    };
+                    let mut operands = wanted.operands.iter().enumerate();
+                    operands.all(|(index, it)| it.fits(&found.operands[place(index)], rules))
+                };
+                fits_with((0, 0)) || rules.ops[wanted.op].commutes.is_some_and(fits_with)
+            }
+            (PatternKind::Apply(_), _)
+            | (_, PatternKind::Apply(_) | PatternKind::Variable(_, Binds::Anything)) => false,
+            _ => true,
+        }
     }
 
     /// Each mention of a variable as an operand or in a computed constant.

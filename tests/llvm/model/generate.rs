@@ -48,7 +48,8 @@ impl Function {
             random.shuffle(&mut operands);
             (name, operands)
         };
-        let instructions = (0..random.usize(2..=6)).map(|index| instruction(index, random)).collect();
+        let instructions =
+            (0..random.usize(2..=6)).map(|index| instruction(index, random)).collect();
         Function { flags: random.choice(FLAGS).unwrap(), instructions }
     }
 
@@ -68,12 +69,18 @@ impl Function {
     /// It stores its results. IEEE mode is off, so that `minnum` needs no `canonicalize`.
     pub fn ll(&self, number: usize) -> String {
         let floats = ARGUMENTS.map(|name| format!("float {name}")).join(", ");
-        let conditions = (0..self.instructions.len()).map(|index| format!("i1 %p{index}")).join(", ");
-        let mut text = format!("define void @f{number}({floats}, ptr addrspace(3) %out, {conditions}) \"amdgpu-ieee\"=\"false\" {{\n");
+        let conditions =
+            (0..self.instructions.len()).map(|index| format!("i1 %p{index}")).join(", ");
+        let mut text = format!(
+            "define void @f{number}({floats}, ptr addrspace(3) %out, {conditions}) \"amdgpu-ieee\"=\"false\" {{\n"
+        );
         for (index, (name, operands)) in self.instructions.iter().enumerate() {
-            let (flags, typed) = (self.flags, operands.iter().map(|it| format!("float {it}")).join(", "));
+            let (flags, typed) =
+                (self.flags, operands.iter().map(|it| format!("float {it}")).join(", "));
             let instruction = match *name {
-                "fneg" | "fadd" | "fsub" | "fmul" => format!("{name} {flags} float {}", operands.join(", ")),
+                "fneg" | "fadd" | "fsub" | "fmul" => {
+                    format!("{name} {flags} float {}", operands.join(", "))
+                }
                 "select" => format!("select {flags} i1 %p{index}, {typed}"),
                 _ => format!("call {flags} float @llvm.{name}.f32({typed})"),
             };

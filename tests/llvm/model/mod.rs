@@ -34,9 +34,18 @@ fn negations_end_up_where_llc_puts_them() {
     let seed = std::env::var("SATCOMB_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(seed);
     let drawn = std::iter::repeat_with(|| Function::random(&mut random));
-    let functions = drawn.filter(Function::has_a_negation).unique_by(Function::expression).take(FUNCTIONS).collect_vec();
-    let module = functions.iter().enumerate().map(|(index, function)| function.ll(index)).join("\n");
-    let mir = run("llc-22", ["-mtriple=amdgcn", &format!("-mcpu={CPU}"), "-stop-after=amdgpu-isel", "-simplify-mir"], &module);
+    let functions = drawn
+        .filter(Function::has_a_negation)
+        .unique_by(Function::expression)
+        .take(FUNCTIONS)
+        .collect_vec();
+    let module =
+        functions.iter().enumerate().map(|(index, function)| function.ll(index)).join("\n");
+    let mir = run(
+        "llc-22",
+        ["-mtriple=amdgcn", &format!("-mcpu={CPU}"), "-stop-after=amdgpu-isel", "-simplify-mir"],
+        &module,
+    );
     let bodies = mir.split("\nbody:").skip(1).collect_vec();
     assert_eq!(bodies.len(), FUNCTIONS);
 
@@ -61,14 +70,20 @@ fn negations_end_up_where_llc_puts_them() {
         let Outcome::Stopped { graph, .. } = greedy.run(&input.graph, NszReading::Result) else {
             panic!("the model loops on {}", show(&input));
         };
-        let model = without_flags(graph.map_or_else(|| input.clone(), |graph| input.with_graph(graph)));
+        let model =
+            without_flags(graph.map_or_else(|| input.clone(), |graph| input.with_graph(graph)));
         let llc = selected::expression(body).map(|text| parse(&text));
         let agrees = |it: &Expression| llc.as_ref().is_ok_and(|llc| llc.is_same(it, &rules));
         same_untouched += usize::from(agrees(&without_flags(input.clone())));
         if agrees(&model) {
             same += 1;
         } else {
-            println!("input {}\nmodel {}\nllc   {}\n", show(&input), show(&model), llc.map_or_else(|opcode| opcode, |it| show(&it)));
+            println!(
+                "input {}\nmodel {}\nllc   {}\n",
+                show(&input),
+                show(&model),
+                llc.map_or_else(|opcode| opcode, |it| show(&it))
+            );
         }
     }
     println!("{same} of {FUNCTIONS} agree; with no rules, {same_untouched} would");
