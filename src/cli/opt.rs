@@ -63,6 +63,10 @@ pub struct Args {
 
 pub fn run(args: Args, sources: &mut Sources) -> Outcome {
     args.target.answer_help(&args.rules, sources)?;
+    if args.rules.with_llvm && args.engine != EngineKind::Greedy {
+        let problem = Diagnostic::error(None, "only the greedy engine runs the model of LLVM");
+        return Err(problem.help("add --engine=greedy").into());
+    }
     let (file, format) = args.input.read(sources)?;
     let parts = args.passes.iter().flat_map(|pass| pass.parts(format)).copied().collect_vec();
     let mut rules = args.rules.load_for(&parts, &args.target, file, sources)?;

@@ -104,12 +104,7 @@ pub struct TargetArgs {
 impl TargetArgs {
     /// The subtarget that the options name, all of the target that they name, or else all.
     pub fn subtargets(&self, rules: &RuleSet) -> Result<Vec<Subtarget>, Stop> {
-        let chosen = self.resolve(rules)?.choose(&TargetHint::default()).subtarget;
-        Ok(match (&self.mtriple, &self.mcpu, self.mattr.as_slice()) {
-            (None, None, []) => rules.all_subtargets(),
-            (_, None, []) => rules.subtargets(chosen.target),
-            _ => vec![chosen],
-        })
+        Ok(self.resolve(rules)?.subtargets())
     }
 
     /// Answers `-mcpu=help`. A command that reads its input ahead of the rules calls this first.
@@ -137,7 +132,7 @@ impl TargetArgs {
     }
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Rules")]
 pub struct RuleArgs {
     /// Add the rules in FILE to the built-in library
@@ -162,6 +157,11 @@ pub struct RuleArgs {
 }
 
 impl RuleArgs {
+    /// The same options, for a command to which the model of LLVM is part of the library.
+    pub fn with_model(&self) -> RuleArgs {
+        RuleArgs { with_llvm: self.with_llvm || !self.no_builtin_rules, ..self.clone() }
+    }
+
     /// The rules that the options ask for, with these parts of the library.
     pub fn load_parts(&self, parts: &[Part], sources: &mut Sources) -> Result<RuleSet, Stop> {
         self.load_named(&[], parts, sources)

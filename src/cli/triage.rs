@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, sources: &mut Sources) -> Outcome {
-    let rules = args.rules.load_parts(&[Part::Combine], sources)?;
+    let rules = args.rules.with_model().load_parts(&[Part::Combine], sources)?;
     let targets = args.target.resolve(&rules)?;
     let triaged = files::stream(&args.log, |log| driver::triage(log, &targets, sources))?;
     if args.json {

@@ -48,14 +48,13 @@ fn every_library_file_includes_what_it_needs() {
 }
 
 #[test]
-fn every_guard_in_the_library_is_blocked_in_a_test() {
-    let mut sources = Sources::default();
-    let rules = Program::new(&mut sources, &mut NoFiles).add_library(Part::ALL).compile().unwrap();
+fn every_guard_of_the_float_and_amdgpu_combines_is_blocked_in_a_test() {
+    let rules = rules(r#"include "float/combine.rules"; include "amdgpu/combine.rules";"#);
     let steps = rules.tests.iter().flat_map(|test| &test.expectations);
     let blocked: Vec<_> = steps
         .filter_map(|step| if let Expectation::Blocks(rule, _) = step { Some(*rule) } else { None })
         .collect();
-    let guarded = rules.rules.iter().filter(|rule| rule.guard.is_some() && !rule.greedy_only);
+    let guarded = rules.rules.iter().filter(|rule| rule.guard.is_some());
     let untested: BTreeSet<_> = guarded
         .filter(|rule| !blocked.contains(&rule.name))
         .map(|rule| rule.name.as_str())

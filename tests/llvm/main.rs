@@ -7,6 +7,7 @@ mod export;
 mod generic_mir;
 mod hexagon;
 mod mir;
+mod model;
 mod native;
 mod prove;
 mod reports;

@@ -13,7 +13,7 @@ use satcomb::ir::TargetHint;
 use satcomb::lang::{Expression, Loader, Program};
 use satcomb::source::{Diagnostic, FileId, Sources};
 
-use crate::support::{read, run};
+use crate::support::{SATCOMB, read, run};
 use generate::Function;
 
 const FUNCTIONS: usize = 1000;
@@ -88,4 +88,10 @@ fn negations_end_up_where_llc_puts_them() {
     }
     println!("{same} of {FUNCTIONS} agree; with no rules, {same_untouched} would");
     assert!(same * 100 >= FUNCTIONS * 95);
+}
+
+#[test]
+fn the_model_stops() {
+    let arguments = ["prove", "--with-llvm", "--no-builtin-rules", "--only=termination"];
+    assert!(run(SATCOMB, arguments, "").starts_with("termination: proved"));
 }
