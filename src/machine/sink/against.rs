@@ -6,7 +6,7 @@
 
 use index_vec::IndexVec;
 
-use super::correspond::{Correspondence, correspond};
+use super::correspond::{Correspondence, Names, correspond};
 use super::layout::{Layout, Place, branches, extent, is_phi};
 use super::legality::Move;
 use super::roles::Sinking;
@@ -19,15 +19,28 @@ use crate::source::Symbol;
 
 /// None if the old function is not in SSA form.
 pub fn check_sinking(old: &Code, new: &Code, sinking: &Sinking) -> Option<Vec<Finding>> {
-    let old = Ssa::new(old).ok()?;
-    Some(compare(old, new, sinking).unwrap_or_else(|finding| vec![finding]))
+    let attempt = |names| {
+        Some(
+            compare(Ssa::new(old).ok()?, new, sinking, names)
+                .unwrap_or_else(|finding| vec![finding]),
+        )
+    };
+    // Instructions that look alike can be matched in several ways, and one that works is enough.
+    let findings = attempt(Names::Ignored)?;
+    let is_legal = findings.is_empty() || attempt(Names::BreakTies)?.is_empty();
+    Some(if is_legal { Vec::new() } else { findings })
 }
 
-fn compare(mut old: Ssa, new: &Code, sinking: &Sinking) -> Result<Vec<Finding>, Finding> {
+fn compare(
+    mut old: Ssa,
+    new: &Code,
+    sinking: &Sinking,
+    names: Names,
+) -> Result<Vec<Finding>, Finding> {
     let defined_again =
         |operand: &Operand| mismatch(operand.span, "the function is no longer in SSA form");
     let sites = Sites::new(old.code.cfg());
-    let matched = correspond(&old, &Ssa::new(new).map_err(defined_again)?, &sites, sinking)?;
+    let matched = correspond(&old, &Ssa::new(new).map_err(defined_again)?, &sites, sinking, names)?;
     old.coalesce(&matched.coalesced);
 
     let mut layout = Layout::new(&old, &sites, sinking);

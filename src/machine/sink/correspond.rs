@@ -35,11 +35,19 @@ pub struct Correspondence {
     pub coalesced: Vec<InstId>,
 }
 
+/// What to make of a register that has the same name in both functions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Names {
+    Ignored,
+    BreakTies,
+}
+
 pub fn correspond(
     old: &Ssa,
     new: &Ssa,
     old_sites: &Sites,
     sinking: &Sinking,
+    names: Names,
 ) -> Result<Correspondence, Finding> {
     let sites = match_blocks(old.code, new.code, old_sites)?;
     let own_sites = old.code.function.blocks.indices().map(Site::Block).collect();
@@ -48,6 +56,7 @@ pub fn correspond(
         new: Side::new(new, sites, sinking),
         bypassed: index_vec![false; old.code.function.insts.len()],
         pending: Vec::new(),
+        names,
     };
     // Dead code goes later, when what it reads can tell one piece from another. Dead copies go
     // last, since they may be gone.
@@ -243,12 +252,13 @@ struct Matcher<'a> {
     bypassed: IndexVec<InstId, bool>,
     /// Old and new partners whose operands have not been followed yet.
     pending: Vec<(InstId, InstId)>,
+    names: Names,
 }
 
 impl Matcher<'_> {
     fn match_unused(&mut self, test: fn(&Side, InstId) -> bool) -> Result<(), Finding> {
         let (old_roots, new_roots) = (self.old.roots(test), self.new.roots(test));
-        for clue in 0..3 {
+        for clue in usize::from(self.names == Names::Ignored)..3 {
             let key = |side: &Side, root: &Root| {
                 root.clues[clue]
                     .filter(|_| side.origins[root.inst].is_none())
