@@ -24,9 +24,11 @@ pub use {
     combine::Cost,
     driver::Pass,
     driver::prove::{Answer, Property, ProveOptions, ProveReport, Verdict as PropertyVerdict},
+    float::{DenormalMode, NszReading},
     formats::DumpFormat,
     lang::Verdict,
     prove::Cancel,
+    prove::soundness::Report as SoundnessReport,
     source::{Location, Severity},
 };
 

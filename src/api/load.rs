@@ -81,7 +81,7 @@ impl RulesBuilder {
     pub fn load(mut self) -> Result<Rules, Error> {
         let mut sources = Sources::default();
         match self.compile(&mut sources) {
-            Ok(set) => Ok(Rules { sources, set, target: self.target }),
+            Ok(set) => Ok(Rules { sources, set, target: self.target, vetted: Default::default() }),
             Err(errors) => Err(Error::new(&errors, &sources)),
         }
     }

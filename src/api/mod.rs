@@ -5,6 +5,8 @@
 mod load;
 mod results;
 
+use std::sync::OnceLock;
+
 pub use self::load::RulesBuilder;
 pub use self::results::{Error, Finding, Message, Rewritten};
 use crate::driver::prove::{self, ProveOptions, ProveReport, Subject};
@@ -20,6 +22,8 @@ pub struct Rules {
     sources: Sources,
     set: RuleSet,
     target: TargetHint,
+    /// The set as it may be applied. A wrong rule can be loaded, so that it can be refuted.
+    vetted: OnceLock<Result<RuleSet, Error>>,
 }
 
 /// The text of a compiler's dump, or of an expression.
@@ -58,7 +62,8 @@ impl Rules {
     ///
     /// # Errors
     ///
-    /// If the dump cannot be read, or if saturation with these rules might not end.
+    /// If the dump cannot be read, if a quick search refutes one of your rules, or if saturation
+    /// might not end.
     ///
     /// ```
     /// use satcomb::{Dump, Rules};
@@ -66,6 +71,9 @@ impl Rules {
     /// let result = Rules::builtin().optimize(Dump::new("a.expr", "(fneg (fmul %a, 2.0))"))?;
     /// assert_eq!(result.text, "(fmul %a, -2.0)");
     /// assert_eq!((result.before.instructions, result.after.instructions), (2, 1));
+    ///
+    /// let wrong = Rules::builder().builtin().file("a.rules", "rule r: (fsub $x, $x) => 0.0;").load()?;
+    /// assert!(wrong.optimize(Dump::new("a.expr", "(fsub %a, %a)")).is_err());
     /// # Ok::<(), satcomb::Error>(())
     /// ```
     pub fn optimize(&self, dump: Dump) -> Result<Rewritten, Error> {
@@ -81,7 +89,7 @@ impl Rules {
         let (mut sources, file) = self.with(dump)?;
         let options =
             OptOptions { passes: passes.to_vec(), format: dump.format, ..Default::default() };
-        match driver::opt(&mut sources, file, &self.targets(), &options) {
+        match driver::opt(&mut sources, file, &self.targets(self.vetted()?), &options) {
             Ok(optimized) => Ok(Rewritten::new(&optimized)),
             Err(errors) => Err(Error::new(&errors, &sources)),
         }
@@ -103,7 +111,7 @@ impl Rules {
     /// # Ok::<(), satcomb::Error>(())
     /// ```
     pub fn prove(&self, options: &ProveOptions) -> ProveReport {
-        let subtargets = self.targets().subtargets();
+        let subtargets = self.targets(&self.set).subtargets();
         prove::prove(Subject::Rules(&self.set, &subtargets), &self.sources, options)
     }
 
@@ -124,7 +132,7 @@ impl Rules {
     /// ```
     pub fn validate(&self, dump: Dump) -> Result<Vec<Finding>, Error> {
         let (sources, file) = self.with(dump)?;
-        let (targets, input) = (self.targets(), Input::new(&sources, file, dump.format));
+        let (targets, input) = (self.targets(&self.set), Input::new(&sources, file, dump.format));
         let machines = Machines::new(&self.set, &targets);
         let reports =
             input.map_err(|error| vec![error]).and_then(|it| driver::validate(&machines, it, None));
@@ -132,9 +140,17 @@ impl Rules {
         Ok(reports.iter().flat_map(|report| Finding::all(report, &sources)).collect())
     }
 
-    fn targets(&self) -> Targets<'_> {
-        Targets::new(&self.set, &self.target)
-            .expect("the target was checked as the rules were loaded")
+    fn vetted(&self) -> Result<&RuleSet, Error> {
+        let vet = || {
+            let mut set = self.set.clone();
+            prove::vet(&mut set, &self.sources).map_err(|it| Error::new(&it, &self.sources))?;
+            Ok(set)
+        };
+        self.vetted.get_or_init(vet).as_ref().map_err(Error::clone)
+    }
+
+    fn targets<'a>(&self, set: &'a RuleSet) -> Targets<'a> {
+        Targets::new(set, &self.target).expect("the target was checked as the rules were loaded")
     }
 
     /// The rules' files, and the dump.

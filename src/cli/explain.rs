@@ -55,7 +55,8 @@ pub struct Args {
 pub fn run(args: Args, sources: &mut Sources) -> Outcome {
     args.target.answer_help(&args.rules, sources)?;
     let (file, format) = args.input.read(sources)?;
-    let rules = args.rules.load_parts(Pass::Combine.parts(format), sources)?;
+    let mut rules = args.rules.load_parts(Pass::Combine.parts(format), sources)?;
+    driver::prove::vet(&mut rules, sources)?;
     let targets = args.target.resolve(&rules)?;
     let draw = args.html.is_some() || args.dot.is_some();
     let Args { function, value, why_not, .. } = args;
