@@ -270,9 +270,7 @@ impl Observer for Scope<'_> {
     }
 
     fn query(&self, query: Query, arguments: &[Value]) -> Option<Value> {
-        use MachineQuery::{
-            Instruction, IsImplicit, MayHold, MayHoldMoved, MustHold, Opcode, Property,
-        };
+        use MachineQuery::{Instruction, IsImplicit, MayHold, MayHoldMoved, MustHold, Opcode};
 
         let steady = matches!(
             query,

@@ -5,6 +5,8 @@ mod programs;
 mod tool;
 
 use pretty_assertions::assert_eq;
+use satcomb::formats::{Dump, Mir};
+use satcomb::source::FileId;
 
 use tool::VERSIONS;
 
@@ -67,4 +69,61 @@ fn a_zero_is_found_when_every_register_holds_qf() {
     let (repaired, stats) = tool::repair("v79", &original);
     assert_eq!(oracle::wrong_functions(&original, &repaired), [""; 0]);
     assert_eq!(stats.instructions_added, 7, "{repaired}");
+}
+
+/// Such code would not pass llc's verifier, and much of it cannot be mended.
+#[test]
+fn repair_of_garbled_code_passes_its_own_check() {
+    let words = [
+        "$v2",
+        "$v2,",
+        "$w1",
+        "$w1,",
+        "$wr2,",
+        "$vq0,",
+        "$r0,",
+        "$noreg,",
+        "%0,",
+        "%0:hvxwr",
+        "%stack.0,",
+        "0,",
+        "COPY",
+        "KILL",
+        "PHI",
+        "IMPLICIT_DEF",
+        "V6_vcmov",
+        "V6_vadd_qf32",
+        "PS_vloadrv_ai",
+        "undef $v3,",
+        "killed $v4,",
+        "implicit $w1,",
+        "implicit-def $w2,",
+        "",
+    ];
+    let (mut random, mut changed) = (fastrand::Rng::with_seed(1), 0);
+    for (seed, version) in seeds().zip(VERSIONS.into_iter().cycle()) {
+        let garble = |line: &str| {
+            let mut parts: Vec<&str> = line.split_whitespace().collect();
+            if !line.contains("$v") || line.contains(':') || random.u8(..8) > 0 {
+                return format!("{line}\n");
+            }
+            let at = random.usize(..parts.len());
+            parts[at] = random.choice(words).unwrap();
+            let garbled = format!("    {}\n", parts.join(" "));
+            let probe = format!("bb.0:\n{garbled}");
+            if Mir::open(FileId::new(0), &probe).unwrap().read(0).is_ok() {
+                garbled
+            } else {
+                String::new()
+            }
+        };
+        let text: String = programs::function(seed).lines().map(garble).collect();
+        let (_, findings, stats) = tool::try_repair(version, &text).unwrap();
+        assert!(
+            !findings.iter().any(|finding| finding.contains("failed the check")),
+            "{findings:?}\n{text}"
+        );
+        changed += stats.functions_changed;
+    }
+    assert!(changed > seeds().count() / 4, "only {changed} were mended at all");
 }

@@ -44,13 +44,18 @@ pub fn validate(version: &str, text: &str, against: Option<&str>) -> Vec<String>
     })
 }
 
+/// The new text, what is still wrong, and the statistics. Nothing if the text cannot be read.
+pub fn try_repair(version: &str, text: &str) -> Option<(String, Vec<String>, RepairStats)> {
+    with(version, &[text], |machines, inputs| {
+        let repaired = driver::repair(machines, inputs[0]).ok()?;
+        Some((repaired.text.to_string(), summary(repaired.reports), repaired.stats))
+    })
+}
+
 /// Everything must be mended.
 #[track_caller]
 pub fn repair(version: &str, text: &str) -> (String, RepairStats) {
-    let (text, findings, stats) = with(version, &[text], |machines, inputs| {
-        let repaired = driver::repair(machines, inputs[0]).unwrap();
-        (repaired.text.to_string(), summary(repaired.reports), repaired.stats)
-    });
+    let (text, findings, stats) = try_repair(version, text).unwrap();
     assert_eq!(findings, [""; 0], "on {version}");
     (text, stats)
 }
