@@ -21,7 +21,7 @@ struct Step {
     recipe: Recipe,
     result: u32,
     source: u32,
-    kills_source: bool,
+    source_flags: OperandFlags,
 }
 
 /// Steps that stand together and share a zero.
@@ -111,7 +111,8 @@ impl<'a> Emitter<'a> {
             _ => return None,
         };
         let register = self.number(gap.node)?;
-        let step = Step { recipe, result: register, source: register, kills_source: true };
+        let step =
+            Step { recipe, result: register, source: register, source_flags: OperandFlags::KILLED };
         Some(Group {
             point: self.conversion_point(gap, recipe),
             stage,
@@ -164,9 +165,12 @@ impl<'a> Emitter<'a> {
                     .push(self.register(result, OperandFlags::DEF | OperandFlags::IMPLICIT));
             } else {
                 let recipe = recipe(part).unwrap_or(self.plain_copy());
-                let kills_source =
-                    operands[1].flags.contains(OperandFlags::KILLED) && operands.len() == 2;
-                group.steps.push(Step { recipe, result, source, kills_source });
+                let source_flags = match part {
+                    CopiedPart::Undefined => OperandFlags::UNDEF,
+                    _ if operands.len() == 2 => operands[1].flags & OperandFlags::KILLED,
+                    _ => OperandFlags::empty(),
+                };
+                group.steps.push(Step { recipe, result, source, source_flags });
             }
         }
         Some(group)
@@ -299,7 +303,7 @@ impl<'a> Emitter<'a> {
         };
         let mut operands = vec![
             self.register(step.result, OperandFlags::DEF),
-            read((step.source, step.kills_source)),
+            self.register(step.source, step.source_flags),
         ];
         if let Some(zero) = zero {
             operands.insert(if step.recipe.zero_first { 1 } else { 2 }, read(zero));

@@ -58,6 +58,8 @@ pub struct Copy {
 #[derive(Clone, Copy)]
 pub enum CopiedPart {
     Dead,
+    /// Holds nothing, but is read along with the other parts.
+    Undefined,
     Unchanged,
     /// The variables of the source and of the result.
     Free(EncodingId, [Var; 2]),
@@ -320,9 +322,8 @@ impl Planner<'_> {
             let from = (status != Status::Dead).then(|| self.touch(source, inst)).flatten();
             parts.push(match (status, from, self.birth(node, after)) {
                 (Status::Free(id), Some(from), Some(to)) => CopiedPart::Free(id, [from, to]),
-                _ if status == Status::Dead || code.facts().of(source).is_empty() => {
-                    CopiedPart::Dead
-                }
+                (Status::Dead, ..) => CopiedPart::Dead,
+                _ if code.facts().of(source).is_empty() => CopiedPart::Undefined,
                 _ => CopiedPart::Unchanged,
             });
         }
