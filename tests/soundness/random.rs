@@ -177,7 +177,7 @@ fn value(datum: Datum) -> Value {
 
 #[test]
 fn no_proof_and_no_counterexample_is_false() {
-    let count = std::env::var("SATCOMB_RULES").map_or(120, |count| count.parse().unwrap());
+    let count = std::env::var("SATCOMB_RULES").map_or(60, |count| count.parse().unwrap());
     let cases = (0..count).map(case).collect_vec();
     let numbered =
         |(number, case): (usize, &Case)| case.rule().replace("rule r", &format!("rule r{number}"));

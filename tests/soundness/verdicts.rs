@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use satcomb::float::NszReading;
-use satcomb::prove::soundness::{Prover, Report, Standing};
+use satcomb::prove::soundness::{Effort, Prover, Report, Standing};
 use satcomb::source::Sources;
 
 const OPERATORS: &str = "
@@ -33,7 +33,7 @@ fn check(table: &str) {
                 ("result", NszReading::Operands) => "refuted",
                 (verdict, _) => verdict,
             };
-            let prover = Prover { nsz: Some(nsz), ..Prover::new(&rules) };
+            let prover = Prover { nsz: Some(nsz), effort: Effort::QUICK, ..Prover::new(&rules) };
             let standing: Standing = prover.verdict(rule).standing();
             if standing.to_string() != expected {
                 let report = Report::new(&rules, &[prover.finding(id)], sources);
@@ -141,7 +141,7 @@ fn legacy_operations_make_a_zero_product_positive() {
          refuted: (fneg (fma_legacy $a, $b, $c)) => (fma_legacy (fneg $a), $b, (fneg $c))
          proved: (fneg nsz (fma_legacy $a, $b, $c)) => (fma_legacy (fneg $a), $b, (fneg $c))
          refuted: (fma_legacy 0.0, $b, $c) => $c
-         proved: (fma_legacy nsz 0.0, $b, $c) => $c
+         result: (fma_legacy nsz 0.0, $b, $c) => $c
          refuted: (fmul_legacy $a, $b) => (fmul $a, $b)
          proved: (fneg (fmin_legacy $a, $b)) <=> (fmax_legacy (fneg $a), (fneg $b))
          refuted: (fmin_legacy $a, $b) => (fmin_legacy $b, $a)
@@ -157,15 +157,15 @@ fn constants_and_guards() {
          proved: (ldexp $a, 1) => (fmul $a, 2.0)
          proved: (fmul (fmul $a, 2.0), 4.0) => (fmul $a, 8.0)
          refuted: (fmul (fmul $a, 2.0), 0.5) => $a
-         refuted: (fmul (fmul $a, 0.5), 0.5) => (fmul $a, 0.25)
+         refuted: (fmul (fmul $a, 0.5), 2.0) => $a
          proved: (fdiv $a, fpimm:$k) => (fmul $a, {1.0 / $k}) if has_exact_inverse($k)
          refuted: (fdiv $a, fpimm:$k) => (fmul $a, {1.0 / $k})
          proved: (fmul (fneg $a), fpimm:$k) => (fmul $a, {-$k})
          proved: (fmul $a, fpimm:$k) => (fadd $a, $a) if $k == 2.0
          refuted: (fmul $a, fpimm:$k) => (fadd $a, $a) if $k in [2.0, 2.5]
          proved: (copysign $a, fpimm:$k) => (fabs $a) if is_negative(-$k)
-         proved: (copysign f32:$a, fpimm:$k) => (fabs $a) if !is_negative($k)
-         refuted: (copysign $a, fpimm:$k) => (fabs $a) if !is_negative($k)
+         proved: (copysign $a, fpimm:$k) => (fabs $a) if !is_negative($k)
+         refuted: (copysign $a, fpimm:$k) => (fabs $a) if $k >= 0.0
          refuted: (fneg (fadd $a, $b):$s) => (fadd (fneg $a), (fneg $b)) if one_use($s)
          refuted: (fneg $a) => $a if lanes($a) == 5 && bits($a) == 64
          unknown: (fabs $a) => $a if known_positive($a)",

@@ -7,8 +7,8 @@ use std::cell::Cell;
 
 use itertools::Itertools;
 
-use crate::float::{DenormalSet, Flags, Format, NszReading, Sort};
-use crate::ir::{Element, Lanes, Type};
+use crate::float::{DenormalSet, Flags, Format, Meaning, NszReading, Sort, Term};
+use crate::ir::{Element, Lanes, OpId, Type};
 use crate::lang::eval::{Evaluator, Facts};
 use crate::lang::{
     Binds, Expr, ExprKind, Number, Op, Pattern, PatternKind, Query, Rule, RuleKind, RuleSet, Shape,
@@ -300,14 +300,44 @@ impl<'a> Claim<'a> {
         self.element(shape).sort().unwrap_or(Sort::Int(64))
     }
 
-    pub fn is_scalar(&self, shape: Shape) -> bool {
-        self.lanes.iter().all(|lanes| self.ty(shape, lanes).lanes.is_none())
-    }
-
     /// The one float format in the claim, if it has just one.
     pub fn only_format(&self) -> Option<Format> {
         let formats = self.patterns().filter_map(|pattern| self.sort(pattern.shape).format());
         formats.unique().exactly_one().ok()
+    }
+
+    /// The number of lanes in a shape, if the claim is about just one.
+    pub fn lane_count(&self, shape: Shape) -> Option<u16> {
+        self.lanes.iter().map(|lanes| self.ty(shape, lanes).lane_count()).all_equal_value().ok()
+    }
+
+    /// The operator that only the flags written on it apply to. In the e-graph a negation is a sign
+    /// on an edge, so it neither inherits flags nor keeps others from doing so.
+    pub fn flagless(&self) -> Option<OpId> {
+        self.rules.negation().filter(|_| self.rule.kind != RuleKind::Directed)
+    }
+
+    /// Whether the sides differ only in the names of operators, and in flags and copies that the right lacks.
+    pub fn is_renaming(&self) -> bool {
+        let meaning = |op: OpId| &self.rules.ops[op].meaning;
+        let is_alike = |(old, new): (&Pattern, &Pattern)| match (&old.kind, &new.kind) {
+            (PatternKind::Variable(old, _), PatternKind::Variable(new, _)) => old == new,
+            (PatternKind::Apply(a), PatternKind::Apply(b)) => {
+                (old.shape, a.operands.len()) == (new.shape, b.operands.len())
+                    && meaning(a.op) == meaning(b.op)
+                    && a.flags.contains(b.flags)
+            }
+            _ => false,
+        };
+        let is_copy = |it: &&Pattern| {
+            let copies = |op| *meaning(op) == Some(Meaning::Lanewise(Term::Operand(0)));
+            it.application().is_some_and(|it| it.operands.len() == 1 && copies(it.op))
+        };
+        let same =
+            |left: &mut dyn Iterator<Item = &Pattern>| left.zip(self.right.walk()).all(is_alike);
+        self.rule.others.is_none()
+            && (same(&mut self.left.walk())
+                || same(&mut self.left.walk().filter(|it| !is_copy(it))))
     }
 
     /// The flags that a new instruction is sure to inherit, and those that it may.
@@ -324,6 +354,10 @@ impl<'a> Claim<'a> {
                 possible = Flags::empty();
             }
         }
-        sure.map_or((Flags::empty(), Flags::empty()), |sure| (sure, possible))
+        let flagless = self.flagless();
+        if self.matched.walk().filter_map(Pattern::application).all(|it| Some(it.op) == flagless) {
+            possible = Flags::empty();
+        }
+        (sure.unwrap_or_default(), possible)
     }
 }

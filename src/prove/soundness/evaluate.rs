@@ -10,6 +10,7 @@ use super::claim::{Claim, Direction, VALUE_FLAGS};
 use crate::float::{
     Allowed, Datum, Domain, Flags, Instruction, LANE_WIDTH, Operands, Scalar, Value,
 };
+use crate::ir::OpId;
 use crate::lang::{Application, Expr, Pattern, PatternKind, Shape, Slot, VarId};
 
 /// Where the leaves of a claim get their values.
@@ -36,6 +37,9 @@ pub struct Evaluation<'a, D: Domain, I> {
     licensed: &'a [&'a Pattern],
     /// The flags that a new instruction is sure to inherit, and those that it may.
     inherited: (Flags, Flags),
+    flagless: Option<OpId>,
+    /// The matched instructions that the rule reads again by name.
+    named: Vec<(VarId, &'a Pattern)>,
     /// The value that each shared instruction has in a lane.
     shared: Vec<(&'a Pattern, Side, D::Int, Value<D>)>,
     is_licensed: bool,
@@ -43,8 +47,20 @@ pub struct Evaluation<'a, D: Domain, I> {
 
 impl<'a, D: Domain, I: Inputs<D>> Evaluation<'a, D, I> {
     pub fn new(claim: &'a Claim<'a>, inputs: I, licensed: &'a [&'a Pattern]) -> Self {
-        let inherited = claim.inherited();
-        Evaluation { claim, inputs, licensed, inherited, shared: Vec::new(), is_licensed: false }
+        let named = claim.patterns().filter_map(|it| match it.kind {
+            PatternKind::Variable(id, _) => Some((id, claim.rule.named(id)?)),
+            _ => None,
+        });
+        Evaluation {
+            claim,
+            inputs,
+            licensed,
+            inherited: claim.inherited(),
+            flagless: claim.flagless(),
+            named: named.collect(),
+            shared: Vec::new(),
+            is_licensed: false,
+        }
     }
 
     /// Starts afresh, and gives what the left side allows.
@@ -67,7 +83,7 @@ impl<'a, D: Domain, I: Inputs<D>> Evaluation<'a, D, I> {
         let is_scalar = pattern.shape.lanes == Slot::Fixed(None);
         let lane = if is_scalar { domain.int(LANE_WIDTH, 0) } else { lane };
         smallvec![match &pattern.kind {
-            PatternKind::Variable(variable, _) => match self.claim.rule.named(*variable) {
+            PatternKind::Variable(variable, _) => match self.named(*variable) {
                 Some(named) => return self.pattern(domain, named, Side::Left, lane),
                 None => self.inputs.variable(domain, *variable, lane),
             },
@@ -91,7 +107,7 @@ impl<'a, D: Domain, I: Inputs<D>> Evaluation<'a, D, I> {
                     Some(_) if side == Side::Right => {
                         self.share(domain, pattern, application, side, lane)
                     }
-                    _ if application.name.is_some_and(|name| self.is_read_again(name)) => {
+                    _ if application.name.is_some_and(|name| self.named(name).is_some()) => {
                         self.share(domain, pattern, application, side, lane)
                     }
                     _ => return self.apply(domain, pattern, application, side, lane),
@@ -100,10 +116,8 @@ impl<'a, D: Domain, I: Inputs<D>> Evaluation<'a, D, I> {
         }]
     }
 
-    fn is_read_again(&self, name: VarId) -> bool {
-        self.claim
-            .patterns()
-            .any(|it| matches!(it.kind, PatternKind::Variable(read, _) if read == name))
+    fn named(&self, name: VarId) -> Option<&'a Pattern> {
+        self.named.iter().find(|(known, _)| *known == name).map(|&(_, pattern)| pattern)
     }
 
     fn share(
@@ -134,8 +148,11 @@ impl<'a, D: Domain, I: Inputs<D>> Evaluation<'a, D, I> {
         side: Side,
         lane: D::Int,
     ) -> Allowed<D> {
-        let (flags, inheritable) =
-            if side == Side::Left { (Flags::empty(), VALUE_FLAGS) } else { self.inherited };
+        let (flags, inheritable) = match side {
+            _ if Some(application.op) == self.flagless => (Flags::empty(), Flags::empty()),
+            Side::Left => (Flags::empty(), VALUE_FLAGS),
+            Side::Right => self.inherited,
+        };
         let op = &self.claim.rules.ops[application.op];
         let instruction =
             op.instruction(self.claim.element(pattern.shape), application.flags | flags);

@@ -1,8 +1,8 @@
 //! What guards and computed constants come to when the constants in them are symbols.
 //!
-//! The prover sees one lane. A test of a vector holds if it holds in all lanes, so its failing here
-//! settles it and its holding here does not. Whatever is not understood has no value, and a claim must
-//! then hold either way.
+//! The prover sees one lane. A test of a vector has a value only if all lanes agree, so that lane
+//! speaks for it. Equality is the exception: it is false if any lane differs. Whatever is not
+//! understood has no value, and a claim must then hold either way.
 
 use std::cmp::Ordering;
 
@@ -49,13 +49,9 @@ impl Guard<'_> {
     fn test(&mut self, test: &Expr) -> Option<bool> {
         match &test.kind {
             ExprKind::Query(query, arguments) => self.query(*query, arguments),
-            ExprKind::Builtin(Builtin::IsSplat, arguments) => {
-                self.is_splat(variable(&arguments[0])?).then_some(true)
-            }
             ExprKind::Builtin(builtin, arguments) => {
                 let x = self.number(arguments.first()?, None)?;
-                let here = self.classify(*builtin, x)?;
-                self.in_all_lanes(test, here)
+                self.classify(*builtin, x)
             }
             ExprKind::Binary(BinaryOp::In, pair) => {
                 let Some(Value::List(items)) = pair[1].value() else { return None };
@@ -73,18 +69,22 @@ impl Guard<'_> {
                 let (a, b) = self.pair(pair)?;
                 let is_negated = *op == BinaryOp::NotEqual;
                 let here = self.compare(if is_negated { BinaryOp::Equal } else { *op }, a, b)?;
-                self.in_all_lanes(test, here).map(|truth| truth != is_negated)
+                let is_equality = is_negated || *op == BinaryOp::Equal;
+                if is_equality {
+                    Some(self.in_all_lanes(test, here)? != is_negated)
+                } else {
+                    Some(here)
+                }
             }
             _ => None,
         }
     }
 
-    fn is_splat(&mut self, variable: VarId) -> bool {
-        Symbols(self.claim).is_splat(self.domain, variable)
-    }
-
-    fn in_all_lanes(&mut self, test: &Expr, here: bool) -> Option<bool> {
-        (!here || test.walk().filter_map(variable).all(|it| self.is_splat(it))).then_some(here)
+    /// An equality that holds in this lane may fail in another.
+    fn in_all_lanes(&self, test: &Expr, here: bool) -> Option<bool> {
+        let is_scalar =
+            |id: VarId| self.claim.lane_count(self.claim.rule.variables[id].shape) == Some(1);
+        (!here || test.walk().filter_map(variable).all(is_scalar)).then_some(here)
     }
 
     fn query(&mut self, query: Query, arguments: &[Expr]) -> Option<bool> {

@@ -28,7 +28,7 @@ pub use smtlib::SmtQuery;
 
 use crate::float::{DenormalSet, Flags, NszReading};
 use crate::ir::Element;
-use crate::lang::{ExprKind, Pattern, Rule, RuleId, RuleSet};
+use crate::lang::{Builtin, ExprKind, Pattern, Query, Rule, RuleId, RuleSet};
 use crate::prove::Cancel;
 use crate::source::Symbol;
 use claim::{Claim, claims, mentioned};
@@ -177,6 +177,13 @@ impl<'a> Prover<'a> {
         if let Some(assumption) = self.assumption(rule) {
             return Verdict::Assumed(assumption);
         }
+        // Most guards only say where a rule pays. Without one there are far fewer claims.
+        if rule.guard.is_some() && !bears_on_values(self.rules, rule) {
+            let verdict = self.decide(&Rule { guard: None, ..rule.clone() }, 0);
+            if verdict.is_shown() {
+                return verdict;
+            }
+        }
         let Some(claims) =
             claims(self.rules, rule, rule.denormals.unwrap_or(self.denormals), self.nsz)
         else {
@@ -221,6 +228,16 @@ impl<'a> Prover<'a> {
     }
 }
 
+/// Whether the guard asks about constants, lanes or modes, so that the rule is likely to need it.
+fn bears_on_values(rules: &RuleSet, rule: &Rule) -> bool {
+    let asks_mode = |query| matches!(query, Query::NszFreesResult | Query::FlushesDenormals);
+    mentioned(rules, rule).into_iter().any(|expr| match expr.kind {
+        ExprKind::Query(query, _) => asks_mode(query),
+        ExprKind::Builtin(builtin, _) => !matches!(builtin, Builtin::Bits | Builtin::Element),
+        _ => false,
+    })
+}
+
 /// What claims have in common if they differ only in their one float format.
 fn family<'c>(claim: &'c Claim) -> Option<impl PartialEq + 'c> {
     let format = Element::Float(claim.only_format()?);
@@ -236,6 +253,9 @@ fn show(claim: &Claim, budget: &mut Budget) -> Result<(Flags, bool), Doubt> {
         return Err(Doubt::Gains(gained));
     } else if claim.patterns().any(is_too_wide) {
         return Err(Doubt::TooLarge);
+    }
+    if claim.is_renaming() {
+        return Ok((Flags::empty(), true));
     }
     let exact = proof::attempt(claim, &[], budget);
     if let Attempt::Proved { is_general } = exact {

@@ -8,6 +8,9 @@ use crate::float::{Domain, IntOp, LANE_WIDTH, Scalar, Value};
 use crate::lang::{Expr, Pattern, Shape, Slot, VarId};
 use crate::prove::Cancel;
 
+/// A vector of known length, up to this, is proved one lane at a time.
+const MAX_LISTED_LANES: u16 = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Attempt {
     /// `is_general` if the proof holds as it is for the other float formats.
@@ -34,11 +37,12 @@ impl Budget<'_> {
 pub fn attempt(claim: &Claim, licensed: &[&Pattern], budget: &mut Budget) -> Attempt {
     let domain = &mut Symbolic::new(claim.denormals, claim.nsz);
     let mut evaluation = Evaluation::new(claim, Symbols(claim), licensed);
-    let lane = match claim.left.shape.lanes {
-        Slot::Fixed(None) => domain.int(LANE_WIDTH, 0),
-        _ => domain.index(Origin::Lane),
-    };
+    let count = claim.lane_count(claim.left.shape).filter(|&count| count <= MAX_LISTED_LANES);
     loop {
+        let lane = match count.map(|count| domain.facts.split(count.into())) {
+            Some(lane) => domain.int(LANE_WIDTH, lane as i64),
+            None => domain.index(Origin::Lane),
+        };
         let mut holds = |domain: &mut Symbolic| holds_in_case(claim, &mut evaluation, domain, lane);
         // What was computed before two magnitudes were found equal may look different afterwards.
         let holds = holds(domain) || !domain.facts.replacements.is_empty() && holds(domain);
@@ -85,26 +89,17 @@ fn holds_in_case(
 /// Inputs that may be anything.
 pub struct Symbols<'a>(pub &'a Claim<'a>);
 
-impl Symbols<'_> {
-    /// Whether a variable has the same value in every lane.
-    pub fn is_splat(&self, domain: &mut Symbolic, variable: VarId) -> bool {
-        self.0.is_scalar(self.0.rule.variables[variable].shape)
-            || self.0.guard.is_some()
-                && self.0.literals.contains(&variable)
-                && domain.facts.holds(Question::Splat(variable))
-    }
-}
-
 impl Inputs<Symbolic> for Symbols<'_> {
     fn variable(&mut self, domain: &mut Symbolic, variable: VarId, lane: Word) -> Value<Symbolic> {
-        let lane = if self.is_splat(domain, variable) { domain.int(LANE_WIDTH, 0) } else { lane };
+        let shape = self.0.rule.variables[variable].shape;
+        let lane =
+            if self.0.lane_count(shape) == Some(1) { domain.int(LANE_WIDTH, 0) } else { lane };
         if !self.0.literals.contains(&variable)
             && domain.facts.holds(Question::Poison(variable, lane))
         {
             return Scalar::Poison;
         }
-        let sort = self.0.sort(self.0.rule.variables[variable].shape);
-        domain.fresh(Origin::Variable(variable, lane), sort)
+        domain.fresh(Origin::Variable(variable, lane), self.0.sort(shape))
     }
 
     fn computed(
@@ -122,11 +117,9 @@ impl Inputs<Symbolic> for Symbols<'_> {
     }
 
     fn lane_count(&mut self, domain: &mut Symbolic, shape: Shape) -> Word {
-        match shape.lanes {
-            Slot::Fixed(lanes) => {
-                domain.int(LANE_WIDTH, lanes.map_or(1, |lanes| lanes.get().into()))
-            }
-            Slot::Variable(index) => domain.index(Origin::LaneCount(index)),
+        match (self.0.lane_count(shape), shape.lanes) {
+            (None, Slot::Variable(index)) => domain.index(Origin::LaneCount(index)),
+            (count, _) => domain.int(LANE_WIDTH, count.unwrap_or(1).into()),
         }
     }
 

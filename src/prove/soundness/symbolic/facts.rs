@@ -36,7 +36,6 @@ impl std::ops::BitXor for Sign {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Question {
     Poison(VarId, Word),
-    Splat(VarId),
     Inherits(Flags),
     NszFreesResult,
     Mode(Format, Stage),
@@ -68,6 +67,8 @@ pub struct Facts {
     differences: Vec<(Poly, Ordering)>,
     /// Atoms, each with something equal to put in its place.
     pub replacements: Vec<(Poly, Poly)>,
+    /// Integers, each with the constant that it equals.
+    pub constants: Vec<(Word, Word)>,
     /// Finite magnitudes that a format holds exactly.
     pub exact: Vec<(Poly, Format)>,
     /// There were more signs than a [`Sign`] has bits.
@@ -84,6 +85,7 @@ impl Facts {
         self.ordered.clear();
         self.differences.clear();
         self.replacements.clear();
+        self.constants.clear();
         self.exact.clear();
         self.choices.advance()
     }
@@ -183,8 +185,8 @@ impl Facts {
     fn equate(&mut self, algebra: &Algebra<Atom>, a: Poly, b: Poly) {
         self.ordered.extend([(a, b, true), (b, a, true)]);
         let is_input = |poly| matches!(algebra.as_atom(poly), Some(Atom::Input(..)));
-        let rank = |poly| (algebra.as_constant(poly).is_none(), !is_input(poly), poly);
-        self.replacements.push(if rank(a) < rank(b) { (b, a) } else { (a, b) });
+        let atoms = [(a, b), (b, a)].into_iter().filter(|&(old, _)| algebra.as_atom(old).is_some());
+        self.replacements.extend(atoms.max_by_key(|&(old, _)| (!is_input(old), old)));
     }
 
     /// `Less` or `Equal`, if a chain of known orders leads up from `low` to `high`.

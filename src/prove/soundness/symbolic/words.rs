@@ -94,10 +94,14 @@ impl Words {
         (!violated).then(|| self.simplify(op, a, b, width))
     }
 
-    /// A constant, for a word of one bit.
+    /// A constant, for a word of one bit or one that has been found equal to a constant.
     fn decided(&mut self, facts: &mut Facts, word: Word) -> Word {
         if word.width > 1 {
-            return word;
+            return facts
+                .constants
+                .iter()
+                .find(|(known, _)| *known == word)
+                .map_or(word, |it| it.1);
         }
         let zero = self.constant(1, 0);
         let is_zero = self.compare(facts, IntOp::Eq, word, zero);
@@ -110,6 +114,10 @@ impl Words {
         }
         let (low, high) = (a.min(b), a.max(b));
         let is_equal = a == b || facts.holds(Question::Holds(IntOp::Eq, low, high));
+        if is_equal && a != b {
+            let orders = [(a, b), (b, a)].into_iter();
+            facts.constants.extend(orders.filter(|&(_, value)| self.as_constant(value).is_some()));
+        }
         if is_equal || op == IntOp::Eq {
             return is_equal && op == IntOp::Eq;
         }
