@@ -4,6 +4,8 @@
 //! with what a setting leaves of its guard. A *case* is the instances that a setting enables, and
 //! many settings have the same one.
 
+use std::collections::hash_map::Entry;
+
 use index_vec::IndexVec;
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
@@ -102,12 +104,11 @@ impl<'r> Cases<'r> {
                 let mut case = Case::new();
                 for &(id, needs, answers) in &admitted {
                     let key = (id, answers, needs.project(circumstances));
-                    if !known.contains_key(&key) {
+                    if let Entry::Vacant(entry) = known.entry(key) {
                         let found =
                             instantiate(evaluator, id, key.2, needs, &lanes, &mut vocabulary)
                                 .ok_or_else(|| vec![id])?;
-                        known.insert(
-                            key,
+                        entry.insert(
                             found.into_iter().map(|it| InstanceId::new(instances.id(it))).collect(),
                         );
                     }

@@ -174,7 +174,8 @@ impl Witness<'_> {
         let own = self.pools.types
             [self.choices.clone().pick(super::Choice::Type, self.pools.types.len())];
         let cpu = |setting: Setting| self.cpu_names([setting.cpus].into_iter()).swap_remove(0);
-        let mut contrasts: Vec<(usize, Option<(RuleId, Span)>, String, String)> = Vec::new();
+        // Each has its distance from the loop, the refusal, and the names of the two cases.
+        let mut contrasts = Vec::new();
         for (setting, trials) in trials {
             for (ty, trial) in trials.iter().filter(|(_, trial)| trial.cycle.is_none()) {
                 if setting.cpus == self.setting.cpus {
