@@ -3,7 +3,7 @@
 use index_vec::{IndexVec, index_vec};
 
 use super::rewrite::{Rewrite, RewriteId, names_negation, strip};
-use crate::float::{Env, Flags, Meaning, Primitive, Term};
+use crate::float::{Env, Flags, Meaning};
 use crate::ir::{Dialect, Graph, OpId, Type};
 use crate::lang::eval::Evaluator;
 use crate::lang::{CostRule, Pattern, PatternKind, RuleId, RuleKind, RuleSet, Subtarget};
@@ -24,6 +24,7 @@ pub struct Program<'r> {
     /// A negation of the input that has one of these sets of flags is also kept as a term.
     named_negations: Vec<Flags>,
     costs_at: IndexVec<OpId, Vec<&'r CostRule>>,
+    priced_inside: IndexVec<OpId, bool>,
     keeps_equal_zeros: IndexVec<OpId, bool>,
 }
 
@@ -32,7 +33,7 @@ impl<'r> Program<'r> {
         let mut program = Program {
             rules,
             subtarget: subtarget.clone(),
-            negation: rules.ops.indices().find(|&op| negates_floats(rules, op)),
+            negation: rules.negation(),
             mover: rules.ops.position(|op| op.spellings.is_empty() && op.is_move()),
             cancellation: None,
             rewrites: IndexVec::new(),
@@ -40,6 +41,7 @@ impl<'r> Program<'r> {
             phi_moves: Vec::new(),
             named_negations: Vec::new(),
             costs_at: index_vec![Vec::new(); rules.ops.len()],
+            priced_inside: index_vec![false; rules.ops.len()],
             keeps_equal_zeros: rules
                 .ops
                 .iter()
@@ -58,6 +60,11 @@ impl<'r> Program<'r> {
             let applies = program.evaluator().admits(cost.target, cost.guard.as_ref());
             if let Some(application) = cost.pattern.application().filter(|_| applies) {
                 program.costs_at[application.op].push(cost);
+                let parts = application
+                    .operands
+                    .iter()
+                    .filter_map(|operand| strip(operand, program.negation).0.application());
+                parts.for_each(|part| program.priced_inside[part.op] = true);
             }
         }
         program
@@ -120,8 +127,7 @@ impl<'r> Program<'r> {
 
     /// Whether the pattern of some cost has this operator below its root.
     pub fn is_priced_inside(&self, op: OpId) -> bool {
-        let inner = self.costs_at.iter().flatten().flat_map(|cost| cost.pattern.walk().skip(1));
-        inner.filter_map(Pattern::application).any(|application| application.op == op)
+        self.priced_inside[op]
     }
 
     /// Whether some instruction can take the operator in as a source modifier.
@@ -155,12 +161,4 @@ fn swaps_two_operators(left: &Pattern, right: &Pattern) -> bool {
     let one_type = left.walk().chain(right.walk()).all(|pattern| pattern.shape == left.shape);
     matches!((&ops(left)[..], &ops(right)[..]), (&[f, g, None], &[g2, f2, None]) if (f, g) == (f2, g2))
         && one_type
-}
-
-/// Whether the operator is an involution that flips the sign bit of floats.
-fn negates_floats(rules: &RuleSet, op: OpId) -> bool {
-    let op = &rules.ops[op];
-    op.involution
-        && op.meaning
-            == Some(Meaning::Lanewise(Term::Apply(Primitive::Negate, vec![Term::Operand(0)])))
 }

@@ -8,6 +8,7 @@ mod gmir;
 mod hazards;
 mod interpret;
 mod ll;
+mod schedule;
 mod selected;
 mod trace;
 
