@@ -29,6 +29,8 @@ struct Emitted {
     /// The earliest place in the class's own block that reads it.
     first_read: Option<Place>,
     needed: bool,
+    /// What its chain of aliases ends in.
+    alias: Option<Edge>,
     /// The value that computes it, and whether that is its negation.
     value: Option<(ValueId, bool)>,
     /// The negation of that value, for readers that are in as many loops or more.
@@ -75,6 +77,12 @@ pub fn emit(
         literals: FxHashMap::default(),
         local_negations: FxHashMap::default(),
     };
+    for &class in order {
+        if let Some(Body::Alias(other)) = selection[class].map(|pick| tables.terms[pick.term].body)
+        {
+            emitter.classes[class].alias = Some(emitter.follow(other));
+        }
+    }
     emitter.survey();
     let needed: Vec<ClassId> =
         order.iter().copied().filter(|&class| emitter.classes[class].needed).collect();
@@ -85,14 +93,9 @@ pub fn emit(
 
 impl<'a> Emitter<'a> {
     /// The edge that remains when aliases have been followed.
-    fn follow(&self, mut edge: Edge) -> Edge {
-        loop {
-            edge = self.tables.resolve(edge);
-            match self.selection[edge.class()].map(|pick| self.tables.terms[pick.term].body) {
-                Some(Body::Alias(other)) => edge = other.negate_if(edge.negated()),
-                _ => return edge,
-            }
-        }
+    fn follow(&self, edge: Edge) -> Edge {
+        let edge = self.tables.resolve(edge);
+        self.classes[edge.class()].alias.map_or(edge, |other| other.negate_if(edge.negated()))
     }
 
     fn was_phi(&self, class: ClassId) -> bool {

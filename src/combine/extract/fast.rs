@@ -385,6 +385,9 @@ impl<'a> Solver<'a> {
                 self.let_others_follow(class, delta)
             };
         }
+        if delta >= 0 && !plan.absent && self.problem.is_phi(class) {
+            delta = self.flip_inputs(class, delta);
+        }
         if delta >= 0 {
             self.take_back(0);
         }
@@ -417,21 +420,38 @@ impl<'a> Solver<'a> {
     }
 
     /// Users that do without one class may no longer need others either.
-    fn drop_others(&mut self, mut delta: i128) -> i128 {
+    fn drop_others(&mut self, delta: i128) -> i128 {
         if delta >= i128::from(IMPOSSIBLE / 2) {
             return delta;
         }
         let operands = self.undo.iter().flat_map(|&(class, ..)| self.problem.operands(class));
         let others: Vec<ClassId> =
             operands.filter(|&other| self.may_be_absent(other)).unique().take(FOLLOWERS).collect();
-        for other in others {
-            let mark = self.undo.len();
-            match self.change(other, Plan { absent: true, ..Plan::default() }) {
-                gain if gain < 0 => delta += gain,
-                _ => self.take_back(mark),
+        let absent = Plan { absent: true, ..Plan::default() };
+        others.into_iter().fold(delta, |delta, other| delta + self.change_if_better(other, absent))
+    }
+
+    /// A PHI that changes sign wants its shared inputs to do the same.
+    fn flip_inputs(&mut self, phi: ClassId, mut delta: i128) -> i128 {
+        let problem = self.problem;
+        for input in problem.operands(phi).take(FOLLOWERS) {
+            if let Some(now) =
+                self.nodes[input].plan.filter(|_| input != phi && !problem.classes[input].given)
+            {
+                let state = State::new(now.state.face(), !now.state.negated());
+                delta += self.change_if_better(input, Plan { state, ..now });
             }
         }
         delta
+    }
+
+    fn change_if_better(&mut self, class: ClassId, plan: Plan) -> i128 {
+        let mark = self.undo.len();
+        let delta = self.change(class, plan);
+        if delta >= 0 {
+            self.take_back(mark);
+        }
+        delta.min(0)
     }
 
     /// Whether the class is shared and present, and its users may have ways to do without it.
