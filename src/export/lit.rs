@@ -68,6 +68,9 @@ fn functions(
     name: &str,
     declarations: &mut Vec<String>,
 ) -> Result<String, String> {
+    if case.graph.values.iter().any(|value| has_variable_mask(rules, &case.graph, &value.def)) {
+        return Err("LLVM IR takes only a constant as the mask of a shuffle".to_owned());
+    }
     let combiner = Combiner::new(rules, &case.subtarget);
     let cpu = cpu_name(rules, &case.subtarget)
         .map_or(String::new(), |cpu| format!(" \"target-cpu\"=\"{cpu}\""));
@@ -85,6 +88,12 @@ fn functions(
         ))
     };
     variants(rules, &case.graph).into_iter().map(function).collect()
+}
+
+fn has_variable_mask(rules: &RuleSet, graph: &Graph, def: &Def) -> bool {
+    let Def::Apply(op, operands) = def else { return false };
+    let Some(Meaning::Shuffle { mask, .. }) = rules.ops[*op].meaning else { return false };
+    !matches!(graph.values[operands[mask]].def, Def::Constant(_))
 }
 
 /// The input and its variants, each with the end of its function's name.

@@ -8,7 +8,7 @@ fn tablegen_takes_every_exportable_built_in_rule() {
     let (text, refusals) =
         (String::from_utf8(exported.stdout).unwrap(), String::from_utf8(exported.stderr).unwrap());
     assert!(text.matches("GICombineRule<").count() > 100);
-    assert!(!refusals.contains("refuted") && !refusals.contains("not proved"), "{refusals}");
+    assert!(!refusals.contains("refuted") && !refusals.contains("is unknown"), "{refusals}");
     let options =
         ["-I/usr/include/llvm-22", "-gen-global-isel-combiner", "-combiners=SatcombCombiner"];
     assert!(run("llvm-tblgen-22", options, &text).contains("SatcombCombinerImpl::"));
