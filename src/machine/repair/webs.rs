@@ -8,6 +8,7 @@ use index_vec::{IndexVec, index_vec};
 use petgraph::unionfind::UnionFind;
 
 use super::forms::{EncodingId, Encodings};
+use crate::ir::InstId;
 use crate::machine::Code;
 use crate::machine::flow::{Def, Hand, NodeId, UNDEFINED, Usage};
 
@@ -32,7 +33,10 @@ pub fn classify(code: &Code, encodings: &Encodings) -> IndexVec<NodeId, Status> 
     for inst in code.function.insts.indices() {
         for (index, operand) in code.operand_range(inst).enumerate() {
             if values.usage(operand) == Usage::Read {
-                let wanted = encodings.of_operand(code, inst, index).map(|id| &encodings.list[id]);
+                let wanted = encodings
+                    .of_operand(code, inst, index)
+                    .filter(|_| has_declared_widths(code, inst))
+                    .map(|id| &encodings.list[id]);
                 let fits =
                     |node| wanted.is_some_and(|it| facts.always(node, it.flows | it.neutral));
                 misread.extend(values.parts(operand).iter().filter(|&&node| !fits(node)));
@@ -71,4 +75,15 @@ pub fn classify(code: &Code, encodings: &Encodings) -> IndexVec<NodeId, Status> 
         }
     }
     statuses
+}
+
+/// Code that llc would refuse may have a pair where one register is declared.
+fn has_declared_widths(code: &Code, inst: InstId) -> bool {
+    let mut operands = code.function.operands_of(inst).iter().enumerate();
+    operands.all(|(index, operand)| {
+        let declared = code.operand_type(inst, index).map(|ty| usize::from(ty.lane_count()));
+        declared
+            .zip(code.physical(operand))
+            .is_none_or(|(width, register)| width == register.units.len())
+    })
 }
