@@ -12,8 +12,8 @@ use super::survey::{Argument, Register, Role, Source, Survey};
 use crate::combine::lift::{NotSsa, Room, edges, register};
 use crate::float::Flags;
 use crate::ir::{
-    Constant, Def, Dialect, Function, Graph, InstId, Lane, OperandFlags, OperandKind, Place, Root,
-    Setting, Side, Type, VReg, Value, ValueId,
+    BlockId, Constant, Def, Dialect, Function, Graph, InstId, Lane, OperandFlags, OperandKind,
+    Place, Root, Setting, Side, Type, VReg, Value, ValueId,
 };
 use crate::lang::Form;
 
@@ -31,6 +31,8 @@ pub struct Selected<'a> {
     computed: IndexVec<VReg, Option<ValueId>>,
     inputs: IndexVec<VReg, SmallVec<[ValueId; 2]>>,
     literals: FxHashMap<(Type, Constant), ValueId>,
+    /// Where the PHIs of each block's successors read their inputs.
+    exits: IndexVec<BlockId, Place>,
 }
 
 impl<'a> Selected<'a> {
@@ -44,6 +46,7 @@ impl<'a> Selected<'a> {
             loop_depths: function.loop_depths(),
             ..Graph::default()
         };
+        let exit = |block| Room::new(function, block, &forms.fixed).exit();
         let mut selected = Selected {
             graph,
             survey,
@@ -52,6 +55,7 @@ impl<'a> Selected<'a> {
             computed: index_vec![None; function.vregs.len()],
             inputs: index_vec![SmallVec::new(); function.vregs.len()],
             literals: FxHashMap::default(),
+            exits: function.blocks.indices().map(exit).collect(),
         };
         selected.survey.insts().for_each(|inst| selected.add_instruction(inst));
         selected.survey.insts().for_each(|inst| selected.connect_phi(inst));
@@ -158,7 +162,7 @@ impl<'a> Selected<'a> {
         let Role::Phi(ty) = self.survey.roles[inst] else { return };
         let function = self.survey.function;
         let inputs = edges(function, inst).map(|(_, input, from)| {
-            let place = Room::new(function, from, &self.survey.forms.fixed).exit();
+            let place = self.exits[from];
             let value = match self.survey.source(input) {
                 Some(source) if !self.survey.is_undefined(input) => self.value_in(source, ty),
                 _ => self.literal(Constant::Splat(Lane::Undef), ty, place),
@@ -214,7 +218,7 @@ impl<'a> Selected<'a> {
         let (function, fixed) = (self.survey.function, &self.survey.forms.fixed);
         match function.operands_of(inst).get(index + 1).map(|next| next.kind) {
             Some(OperandKind::Block(from)) if fixed.is_phi(function.insts[inst].opcode) => {
-                Room::new(function, from, fixed).exit()
+                self.exits[from]
             }
             _ => self.place(inst, Side::Before),
         }
