@@ -137,7 +137,12 @@ impl Run<'_> {
     }
 
     fn values(&mut self, exprs: &[Expr]) -> Option<SmallVec<[Value; 3]>> {
-        exprs.iter().map(|expr| self.value(expr)).collect()
+        // Collecting into an `Option` takes a tenth of the time of a pass that asks many questions.
+        let mut values = SmallVec::new();
+        for expr in exprs {
+            values.push(self.value(expr)?);
+        }
+        Some(values)
     }
 
     fn truth(&mut self, expr: &Expr) -> Option<bool> {
