@@ -16,7 +16,7 @@ use crate::combine::egraph::{ClassId, TermId};
 use crate::combine::extract::{Pick, Selection};
 
 /// How many values may be priced for one form, over all the graphs that are tried.
-const WORK: usize = 1_000_000;
+const WORK: usize = 50_000;
 /// How many graphs may be tried whatever their size.
 const FEWEST_TRIALS: usize = 16;
 /// How many of the forms that a rule made at one instruction are tried.
