@@ -84,7 +84,7 @@ fn repair_of_garbled_code_passes_its_own_check() {
         "$r0,",
         "$noreg,",
         "%0,",
-        "%0:hvxwr",
+        "undef %0:hvxwr,",
         "%stack.0,",
         "0,",
         "COPY",

@@ -125,7 +125,9 @@ impl<'a> Printer<'a> {
         let subregister = operand.subregister.map_or(String::new(), |name| format!(".{name}"));
         match &operand.kind {
             NewOperandKind::Virtual(vreg) => {
-                let declared = if operand.flags.contains(OperandFlags::DEF) {
+                // A register that is only ever read as `undef` has no other place for its class.
+                let declared = if operand.flags.intersects(OperandFlags::DEF | OperandFlags::UNDEF)
+                {
                     self.declaration(*vreg)
                 } else {
                     String::new()
