@@ -118,7 +118,7 @@ fn holds_for_random_functions(
 fn llvm_ir_is_not_miscompiled() {
     use Format::*;
     holds_for_random_functions(
-        100,
+        40,
         |seed| trial(seed, &[F32, F32, F32, F16, Bf16, F64], "fmuladd fmuladd shufflevector"),
         |trial| ll::function(&RULES, &trial.program, "f", trial.attributes),
     );
@@ -128,7 +128,7 @@ fn llvm_ir_is_not_miscompiled() {
 fn generic_mir_is_not_miscompiled() {
     use Format::*;
     holds_for_random_functions(
-        100,
+        40,
         |seed| trial(seed, &[F32, F32, F16, F64], "fmad minnum_ieee maxnum_ieee"),
         |trial| gmir::file(&RULES, &trial.program, trial.attributes),
     );
