@@ -93,6 +93,16 @@ fn folding_keeps_to_the_limits_of_each_generation() {
 }
 
 #[test]
+fn a_mac_with_a_literal_is_short() {
+    let body = "%0:vgpr_32 = IMPLICIT_DEF
+        %1:sreg_32 = S_MOV_B32 1115684864
+        %2:vgpr_32 = IMPLICIT_DEF
+        %3:vgpr_32 = V_FMAC_LEGACY_F32_e64 0, %0, 0, %1, 0, %2, 0, 0, implicit $mode, implicit $exec
+        S_ENDPGM 0, implicit %3";
+    assert_eq!(combined("-mcpu=gfx1030", body)[2], "V_FMAC_LEGACY_F32_e32 1115684864, %0, %2");
+}
+
+#[test]
 fn a_negated_pair_becomes_neg_lo_and_neg_hi() {
     let body = "%0:vreg_64_align2 = IMPLICIT_DEF
         %1:sreg_32 = S_MOV_B32 -2147483648
