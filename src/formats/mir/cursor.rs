@@ -139,7 +139,7 @@ impl<'a> Cursor<'a> {
         self.since(start).trim_ascii()
     }
 
-    /// Skips a string, a bracketed group with all inside it, or else one byte.
+    /// Skips a string, a bracketed group with all inside it, or else one character.
     pub fn skip_group(&mut self) -> Result<(), Diagnostic> {
         let start = self.at;
         let (open, close) = match self.peek() {
@@ -169,6 +169,7 @@ impl<'a> Cursor<'a> {
             }
             self.at += 1;
             if depth == 0 {
+                self.at = self.text.ceil_char_boundary(self.at);
                 return Ok(());
             }
         }

@@ -162,6 +162,7 @@ fn mistakes_are_located() {
             &format!("bb.0:\nA {{\n{}", "B\n".repeat(1025)),
             "t.mir:1027:1: a bundle cannot have more than 1024 instructions",
         ),
+        ("bb.0:\n A target-flags\u{a0}(x\n", "t.mir:2:17: this is not closed on its line"),
         ("int main() {}\n", "t.mir:1:1: there is no machine function in this file"),
     ] {
         assert_eq!(read(text).err().as_deref(), Some(message));
