@@ -273,9 +273,11 @@ impl fmt::Display for Report {
             self.rules.iter().filter(|it| it.verdict != Standing::Proved || !it.advice.is_empty());
         let texts = notable.sorted_by_key(|entry| entry.verdict).map(|entry| {
             let is_member = members[&entry.at] > 1 && entry.verdict > Standing::Assumed;
-            let member = is_member
-                .then(|| format!(" with {}", entry.operators.join(", ")))
-                .unwrap_or_default();
+            let member = if is_member {
+                format!(" with {}", entry.operators.join(", "))
+            } else {
+                String::new()
+            };
             let reason =
                 entry.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
             let details = entry
