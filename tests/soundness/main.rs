@@ -8,7 +8,7 @@ mod verdicts;
 use satcomb::float::NszReading;
 use satcomb::lang::library::Part;
 use satcomb::lang::{NoFiles, Program, RuleSet, TargetId};
-use satcomb::prove::soundness::{Doubt, Effort, Prover, Report, Verdict};
+use satcomb::prove::soundness::{Doubt, Prover, Report, Verdict};
 use satcomb::source::Sources;
 
 /// Compiles rules over every built-in operator, or gives the errors as they are printed.
@@ -27,7 +27,7 @@ fn every_built_in_float_rule_is_proved_or_licensed() {
         Program::new(sources, &mut NoFiles).skip_tests().add_library(&parts).compile().unwrap();
     // Hexagon's qfloat has bits that no document describes.
     let is_qfloat = |target: TargetId| rules.targets[target].name.as_str() == "hexagon";
-    let prover = Prover { nsz: None, effort: Effort::QUICK, ..Prover::new(&rules) };
+    let prover = Prover { nsz: None, ..Prover::new(&rules) };
     assert!(rules.rules.len() > 100);
     let findings =
         prover.findings(|rule| !rule.target.is_some_and(is_qfloat) && !prover.holds(rule));
