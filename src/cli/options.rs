@@ -143,7 +143,7 @@ pub struct RuleArgs {
     #[arg(long)]
     no_builtin_rules: bool,
 
-    /// Add the model of LLVM's own float combines, which only a greedy combiner applies
+    /// Use the model of LLVM's own float combines, in place of the library's
     #[arg(long)]
     pub with_llvm: bool,
 
@@ -164,7 +164,7 @@ impl RuleArgs {
 
     /// The rules that the options ask for, with these parts of the library.
     pub fn load_parts(&self, parts: &[Part], sources: &mut Sources) -> Result<RuleSet, Stop> {
-        self.load_named(&[], parts, sources)
+        self.load_where(&[], parts, |_, _| true, sources)
     }
 
     /// The same, but files that are `named` take the place of the library.
@@ -174,7 +174,7 @@ impl RuleArgs {
         parts: &[Part],
         sources: &mut Sources,
     ) -> Result<RuleSet, Stop> {
-        self.load_where(named, parts, |_, _| true, sources)
+        self.load_where(named, &self.beside_model(parts), |_, _| true, sources)
     }
 
     /// The same, but without the targets that neither the options nor the dump can be about.
@@ -204,15 +204,13 @@ impl RuleArgs {
                 || is_expression
                 || texts.any(|text| text.len() > SMALL || text.contains(name))
         };
-        // The model of LLVM's combines takes the place of the library's.
-        let is_wanted =
-            |part: &Part| !(self.with_llvm && matches!(part, Part::Combine | Part::Mir));
-        self.load_where(
-            &[],
-            &parts.iter().copied().filter(is_wanted).collect_vec(),
-            mentioned,
-            sources,
-        )
+        self.load_where(&[], &self.beside_model(parts), mentioned, sources)
+    }
+
+    /// The model of LLVM's combines takes the place of the library's.
+    fn beside_model(&self, parts: &[Part]) -> Vec<Part> {
+        let is_replaced = |part: &Part| self.with_llvm && matches!(part, Part::Combine | Part::Mir);
+        parts.iter().copied().filter(|part| !is_replaced(part)).collect()
     }
 
     fn load_where(

@@ -92,6 +92,6 @@ fn negations_end_up_where_llc_puts_them() {
 
 #[test]
 fn the_model_stops() {
-    let arguments = ["prove", "--with-llvm", "--no-builtin-rules", "--only=termination"];
+    let arguments = ["prove", "--with-llvm", "--only=termination"];
     assert!(run(SATCOMB, arguments, "").starts_with("termination: proved"));
 }
