@@ -9,7 +9,7 @@ use crate::prove::Cancel;
 use crate::prove::certificate::TerminationProof;
 use crate::prove::termination::model::Cases;
 use crate::prove::termination::search::{self, Budget};
-use crate::prove::termination::witness::{Hint, LoopReport, RuleName};
+use crate::prove::termination::witness::{LoopReport, RuleName, Witness};
 use crate::prove::termination::{self, Termination, ari, check, explain};
 use crate::source::Sources;
 
@@ -87,15 +87,20 @@ fn loop_of_two(
         let Termination::Loops(witnesses) = termination::decide(&cases, cancel) else {
             return None;
         };
-        witnesses.first().map(|witness| witness.report(sources))
+        witnesses.first().map(|witness| report(witness, sources))
     })
 }
 
-fn loops(mut loops: Vec<LoopReport>) -> Verdict {
+fn report(witness: &Witness, sources: &Sources) -> LoopReport {
+    let mut report = witness.report(sources);
     // The model's phases only order its rules, and are nothing that a patch to LLVM could change.
-    let is_of_the_model =
-        |hint: &Hint| hint.place.starts_with(library::PREFIX) && hint.true_for.contains("phase");
-    loops.iter_mut().for_each(|report| report.hints.retain(|hint| !is_of_the_model(hint)));
+    report.hints.retain(|hint| {
+        !(hint.place.starts_with(library::PREFIX) && hint.true_for.contains("phase"))
+    });
+    report
+}
+
+fn loops(loops: Vec<LoopReport>) -> Verdict {
     Verdict { loops, ..verdict(Answer::Loops, "A greedy combiner does not always stop.") }
 }
 
@@ -147,7 +152,7 @@ fn prove_rules(
             )
         }
         Termination::Loops(witnesses) => {
-            let reports = witnesses.iter().map(|witness| witness.report(sources));
+            let reports = witnesses.iter().map(|witness| report(witness, sources));
             let places = |report: &LoopReport| {
                 report.rules.iter().map(|it| it.place.clone()).sorted().collect_vec()
             };
@@ -168,7 +173,7 @@ pub fn explain_loop(rules: &RuleSet, cycle: &[RuleId], sources: &Sources) -> Opt
     let Termination::Loops(witnesses) = termination::decide(&cases, &Cancel::default()) else {
         return None;
     };
-    witnesses.first().map(|witness| witness.report(sources))
+    witnesses.first().map(|witness| report(witness, sources))
 }
 
 fn prove_system(
