@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::combine::Combiner;
-use crate::lang::{Rule, RuleId, RuleSet, finite, lint};
+use crate::lang::{Rule, RuleId, RuleSet, Test, finite, lint};
 use crate::source::{Diagnostic, Severity, Span};
 pub use coverage::{Coverage, RuleCoverage};
 use tests::Run;
@@ -94,8 +94,8 @@ fn run_tests(
     }
     let subtargets = ready.iter().map(|(_, setup)| &setup.subtarget).unique();
     let combiners: FxHashMap<_, _> = subtargets.map(|it| (it, Combiner::new(rules, it))).collect();
-    let run = |(test, setup): &(_, Setup)| {
-        let run = Run::new(rules, *test, setup, &combiners[&setup.subtarget]);
+    let run = |(test, setup): &(&Test, Setup)| {
+        let run = Run::new(rules, test, setup, &combiners[&setup.subtarget]);
         (run.failures(), run.fired)
     };
     let mut fired = BTreeSet::new();
