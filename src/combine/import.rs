@@ -8,6 +8,7 @@ use super::egraph::{
 };
 use super::freedom::{Open, frees_own_zero, zero_sign_seen};
 use super::program::Program;
+use crate::float::Flags;
 use crate::ir::{Def, Graph, OpId, Place, Root, Value, ValueId};
 
 /// How the e-graph stands to the graph that it was made from.
@@ -88,6 +89,11 @@ pub fn import<C>(
             let open =
                 Open::of(&tables.catalog[kind], seen[id], program, &tables.catalog.conditions);
             tables.classes[edge.class()].open |= open;
+        }
+        // A negation has no term, so the choice that its `nsz` makes is its operand's.
+        let negates = value.def.op().is_some() && value.def.op() == program.negation;
+        if negates && seen[id] && (value.flags | graph.env.flags).contains(Flags::NSZ) {
+            tables.classes[edge.class()].open |= Open::ZERO_SIGN;
         }
         imported.edges.push(edge);
     }

@@ -89,15 +89,9 @@ impl<'r> Program<'r> {
             named.filter_map(Pattern::application).map(|a| a.flags - Flags::NSZ).collect();
         for explicit in [false, true].into_iter().take(if flags.is_empty() { 1 } else { 2 }) {
             if let Some(rewrite) = Rewrite::compile(self.rules, id, sides, negation, explicit) {
-                let has_phi = |pattern: &Pattern| {
-                    pattern.application().is_some_and(|a| self.rules.ops[a.op].is_phi())
-                };
-                if rewrite.shuffle.is_some() || !left.walk().chain(right.walk()).any(has_phi) {
+                if rewrite.shuffle.is_some() || !rewrite.rule.mentions_phi(self.rules) {
                     self.rewrites_at[rewrite.root.op].push(self.rewrites.push(rewrite));
-                } else if swaps_two_operators(left, right)
-                    && rewrite.rule.guard.is_none()
-                    && rewrite.required.is_empty()
-                {
+                } else if rewrite.rule.only_swaps_operators() {
                     self.phi_moves.push(self.rewrites.push(rewrite));
                 }
             }
@@ -152,13 +146,4 @@ impl<'r> Program<'r> {
             && (dialect == Dialect::Expr
                 || op.spellings.iter().any(|&(spelled, _)| spelled == dialect))
     }
-}
-
-/// Whether the sides are `(f (g $x))` and `(g (f $x))`, all at one type.
-fn swaps_two_operators(left: &Pattern, right: &Pattern) -> bool {
-    let ops =
-        |side: &Pattern| side.walk().map(|p| p.application().map(|a| a.op)).collect::<Vec<_>>();
-    let one_type = left.walk().chain(right.walk()).all(|pattern| pattern.shape == left.shape);
-    matches!((&ops(left)[..], &ops(right)[..]), (&[f, g, None], &[g2, f2, None]) if (f, g) == (f2, g2))
-        && one_type
 }

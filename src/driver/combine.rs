@@ -13,7 +13,7 @@ use crate::formats::{DumpFormat, Patch};
 use crate::ir::{Def, Dialect, Edits, Function, Graph, Lane, TargetHint, VReg, ValueId};
 use crate::lang::{Expression, RuleId, RuleSet, Subtarget, finite};
 use crate::machine::{Generic, Model, Roles};
-use crate::source::{Diagnostic, Severity, Span};
+use crate::source::{Diagnostic, Severity, Span, Symbol};
 
 /// What the combiner did with one function.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -275,7 +275,11 @@ fn combine_function(
                 Ok(outcome) => outcome,
                 Err(runaway) => return Ok(runaway.into()),
             };
-            let edits = outcome.graph.as_ref().and_then(|graph| lifted.lower(graph));
+            let edits = outcome
+                .graph
+                .as_ref()
+                .filter(|graph| !recurses(engines.targets.rules(), function, graph))
+                .and_then(|graph| lifted.lower(graph));
             if edits.is_none() {
                 outcome.stats.after = outcome.stats.before;
             }
@@ -290,6 +294,15 @@ fn combine_function(
     };
     visit.notes.extend(note.map(|note| (note, function.span)));
     Ok(visit)
+}
+
+/// Whether the graph calls its own function, as when a rule fires inside the routine that it names.
+fn recurses(rules: &RuleSet, function: &Function, graph: &Graph) -> bool {
+    let is_own = |(_, spelling): &(Dialect, Symbol)| {
+        spelling.as_str().strip_prefix('@') == Some(&function.name)
+    };
+    let ops = graph.values.iter().filter_map(|value| value.def.op()).sorted_unstable().dedup();
+    function.dialect == Dialect::Ll && ops.flat_map(|op| &rules.ops[op].spellings).any(is_own)
 }
 
 /// Whether an instruction that has changed read a number that a DAG gives only to seven digits.

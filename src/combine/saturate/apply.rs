@@ -11,7 +11,7 @@ use crate::combine::guard::Bound;
 use crate::combine::import::inherit_open;
 use crate::combine::rewrite::{Rewrite, Test, strip};
 use crate::float::{DenormalSet, Flags};
-use crate::ir::{Constant, Dialect, OpId, Setting, Type};
+use crate::ir::{Constant, Dialect, Lane, OpId, Setting, Type};
 use crate::lang::{self, Pattern, PatternKind, Shape};
 use crate::source::Symbol;
 
@@ -59,8 +59,24 @@ impl<'m, 'a> Apply<'m, 'a> {
         if rewrite.rule.guard.as_ref().is_some_and(|guard| !apply.bound().holds(guard)) {
             return None;
         }
+        if apply.duplicates_undef() {
+            return None;
+        }
         let built = apply.build(rewrite.right, loose)?;
         apply.offer(class, built)
+    }
+
+    /// Each read of `undef` may give another value, so `x + x` is no `x * 2` there.
+    fn duplicates_undef(&self) -> bool {
+        let tables = &self.egraph.analysis.tables;
+        let edges = self
+            .rewrite
+            .duplicated
+            .iter()
+            .map(|&variable| self.slots[self.rewrite.variables[variable].0].edge);
+        edges
+            .filter_map(|edge| tables.literal(edge))
+            .any(|literal| tables.catalog.literal(literal).1.lanes().contains(&Lane::Undef))
     }
 
     fn bound(&self) -> Bound<'_> {

@@ -7,7 +7,7 @@ use crate::combine::egraph::{Application, Body, Class, ClassId, Edge, Nature, Ta
 use crate::combine::freedom::Open;
 use crate::combine::orbit::Variant;
 use crate::combine::program::Program;
-use crate::combine::rewrite::{Bind, Rewrite, Test};
+use crate::combine::rewrite::{Bind, Register, Rewrite, Test};
 use crate::float::{DenormalSet, Flags};
 use crate::lang::Binds;
 
@@ -76,7 +76,8 @@ impl<'a> Search<'a> {
                 Test::Bind(ref bind) => {
                     return self.look_into(edge(bind.register), bind, index + 1, ALIAS_DEPTH);
                 }
-                Test::Same(a, b, negated) => edge(a) == edge(b).negate_if(negated),
+                Test::Same(a, b, negated) if edge(a) == edge(b).negate_if(negated) => true,
+                Test::Same(a, b, negated) => return self.unify(a, b, negated, index + 1),
                 Test::Is(register, number) => tables
                     .literal(edge(register))
                     .is_some_and(|k| tables.catalog.literal_is(k, number)),
@@ -105,10 +106,40 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Goes on if two registers differ only by aliases, with both holding what those lead to.
+    fn unify(&mut self, a: Register, b: Register, negated: bool, next: usize) {
+        let (first, second) = (self.slots[a], self.slots[b]);
+        let (one, other) = (self.without_aliases(first), self.without_aliases(second));
+        if one == other.negate_if(negated) && first.kind.is_none() && second.kind.is_none() {
+            (self.slots[a].edge, self.slots[b].edge) = (one, other);
+            self.test(next);
+            (self.slots[a], self.slots[b]) = (first, second);
+        }
+    }
+
+    fn without_aliases(&self, Slot { mut edge, blind, .. }: Slot) -> Edge {
+        let tables = self.tables;
+        for _ in 0..ALIAS_DEPTH {
+            let alias = |term| {
+                if let Body::Alias(other) = tables.terms[term].body { Some(other) } else { None }
+            };
+            match tables.terms_of(edge.class()).find_map(alias) {
+                Some(other) if self.may_look_into(&tables.classes[edge.class()], blind) => {
+                    edge = other.negate_if(edge.negated())
+                }
+                _ => break,
+            }
+        }
+        edge
+    }
+
     fn look_into(&mut self, edge: Edge, bind: &Bind, next: usize, aliases: u8) {
         let tables = self.tables;
         let class = &tables.classes[edge.class()];
-        if class.ops & op_bit(bind.op) == 0 || !self.may_look_into(class, bind) {
+        let mut blind = self.slots[bind.register].blind;
+        // A rule that asks for `contract` or its kin has leave to round the operand its own way.
+        blind.set(Open::ROUNDING, bind.flags.intersects(Flags::LICENCES));
+        if class.ops & op_bit(bind.op) == 0 || !self.may_look_into(class, blind) {
             return;
         }
         for term in tables.terms_of(edge.class()) {
@@ -134,10 +165,7 @@ impl<'a> Search<'a> {
     }
 
     /// Whether the root may compute for itself what this class computes.
-    fn may_look_into(&self, class: &Class, bind: &Bind) -> bool {
-        let mut blind = self.slots[bind.register].blind;
-        // A rule that asks for `contract` or its kin has leave to round the operand its own way.
-        blind.set(Open::ROUNDING, bind.flags.intersects(Flags::LICENCES));
+    fn may_look_into(&self, class: &Class, blind: Open) -> bool {
         let same_state = class.setting.state == 0 || class.setting.state == self.root.setting.state;
         same_state && (class.readers <= 1 || blind.contains(class.open))
     }

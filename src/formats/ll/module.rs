@@ -44,6 +44,8 @@ struct Definition {
 pub(super) struct Declared {
     /// Its name, less the type suffixes if it is an intrinsic.
     pub stem: Symbol,
+    /// Where its `declare` or `define` starts.
+    start: usize,
     definition: Option<usize>,
 }
 
@@ -201,6 +203,50 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// A function's calling convention, which a call to it has to repeat.
+    pub(super) fn convention(&self, name: &str) -> Option<&'a str> {
+        const LINKAGES: [&str; 6] = [
+            "available_externally",
+            "linkonce_odr",
+            "weak_odr",
+            "extern_weak",
+            "dso_local",
+            "dso_preemptable",
+        ];
+        let header = self.text[self.functions.get(name)?.start..].split('@').next()?;
+        // Conventions end in `cc` or have an underscore, as only some linkages and types do besides.
+        let is_convention = |word: &&str| {
+            word.starts_with("cc")
+                || word.ends_with("cc")
+                || word.contains('_')
+                    && !word.contains(['(', '%'])
+                    && !word.contains("_fp")
+                    && !LINKAGES.contains(word)
+        };
+        match header.split_whitespace().find(is_convention)? {
+            "cc" => {
+                let from = &header[header.find("cc ")?..];
+                Some(
+                    from[..from.find(|c: char| !"c ".contains(c) && !c.is_ascii_digit())?]
+                        .trim_end(),
+                )
+            }
+            word => Some(word),
+        }
+    }
+
+    /// Whether a function, an alias or a variable has this name.
+    pub(super) fn has_global(&self, name: &str) -> bool {
+        let defines = |line: &str| {
+            line.trim_start()
+                .strip_prefix('@')
+                .and_then(|rest| rest.split_once('='))
+                .is_some_and(|(own, _)| unquote(own.trim_end()) == name)
+        };
+        self.functions.contains_key(name)
+            || !name.starts_with("llvm.") && self.text.lines().any(defines)
+    }
+
     fn declare(&mut self, start: usize, definition: Option<usize>) -> Parsed<()> {
         let mut cursor = self.cursor(start);
         cursor.advance();
@@ -208,7 +254,7 @@ impl<'a> Module<'a> {
             cursor.advance();
         }
         let name = unquote(&cursor.expect(Token::Global, "the name of a function")?[1..]);
-        self.functions.insert(name.clone(), Declared { stem: stem(&name), definition });
+        self.functions.insert(name.clone(), Declared { stem: stem(&name), start, definition });
         Ok(())
     }
 

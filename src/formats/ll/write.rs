@@ -17,7 +17,7 @@ use crate::float::Flags;
 use crate::formats::{Patch, Splice};
 use crate::ir::{
     BlockId, Constant, Edit, Edits, Function, InstId, Lane, NewInst, NewOperand, NewOperandKind,
-    Position, Type,
+    OperandKind, Position, Type,
 };
 
 pub struct Writer<'a> {
@@ -100,6 +100,11 @@ impl<'a> Writer<'a> {
                 write!(f, "{ty} {pairs}")
             }
             (Some(Syntax::Call), [callee, arguments @ ..]) => {
+                if let NewOperandKind::Intrinsic(name) = callee.kind
+                    && let Some(convention) = self.module.convention(name.as_str())
+                {
+                    write!(f, "{convention} ")?;
+                }
                 write!(f, "{ty} {}({})", self.value(callee), self.typed_list(arguments))
             }
             _ => self.typed_list(rest).fmt(f),
@@ -132,8 +137,15 @@ impl<'a> Writer<'a> {
 
     fn attach_metadata(&self, new: &NewInst, replaced: Option<InstId>, text: &mut String) {
         let same_kind = replaced.is_some_and(|old| self.function.insts[old].opcode == new.opcode);
+        // Branch weights speak of a condition.
+        let same_condition = replaced.is_some_and(|old| {
+            let conditions = (self.function.operands_of(old).get(1).map(|it| it.kind), new.operands.get(1).map(|it| &it.kind));
+            matches!(conditions, (Some(OperandKind::Virtual(old)), Some(NewOperandKind::Virtual(new))) if old == *new)
+        });
         for (kind, whole) in new.origin.into_iter().flat_map(|origin| self.attachments(origin)) {
-            if kind == "!dbg" || (same_kind && kind != "!fpmath") {
+            if kind == "!dbg"
+                || (same_kind && kind != "!fpmath" && (kind != "!prof" || same_condition))
+            {
                 text.extend([", ", whole]);
             }
         }
@@ -164,7 +176,7 @@ impl<'a> Writer<'a> {
     fn declaration(&self, new: &NewInst) -> Option<Splice> {
         let [result, callee, arguments @ ..] = &new.operands[..] else { return None };
         let NewOperandKind::Intrinsic(name) = callee.kind else { return None };
-        if self.module.functions.contains_key(name.as_str()) {
+        if self.module.has_global(name.as_str()) {
             return None;
         }
         let parameters = arguments.iter().map(|argument| TypeName(self.ty(argument))).format(", ");

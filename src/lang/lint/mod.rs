@@ -32,6 +32,11 @@ pub fn lints(rules: &RuleSet) -> Vec<Diagnostic> {
             Some(guard) if is_dead(rule.target, &rule.guard) => {
                 Some(dead().label(guard.span, "this never holds"))
             }
+            _ if rule.mentions_phi(rules) && !rule.only_swaps_operators() => {
+                let message = format!("rule `{}` can never fire", rule.name);
+                let help = "a rule can only move one unary operator into or out of a PHI, at one type, with no flags or guard";
+                Some(warning(rule.name_span, message).help(help))
+            }
             _ => redundant_rule(rules, id, &lefts),
         };
         (rule.span, fault)

@@ -121,3 +121,26 @@ pub struct Expression {
     /// The `%name` of each result that has one.
     pub results: Vec<Option<Symbol>>,
 }
+
+impl Rule {
+    pub fn mentions_phi(&self, rules: &super::RuleSet) -> bool {
+        let patterns = self.left.walk().chain(self.right.walk());
+        patterns
+            .filter_map(Pattern::application)
+            .any(|application| rules.ops[application.op].is_phi())
+    }
+
+    /// Whether the sides are `(f (g $x))` and `(g (f $x))` at one type, with no flag or guard to
+    /// meet. No other rule can be applied to a PHI.
+    pub fn only_swaps_operators(&self) -> bool {
+        let Rule { left, right, guard, .. } = self;
+        let ops =
+            |side: &Pattern| side.walk().map(|p| p.application().map(|a| a.op)).collect::<Vec<_>>();
+        let is_plain = |p: &Pattern| {
+            p.shape == left.shape && p.application().is_none_or(|a| a.flags.is_empty())
+        };
+        matches!((&ops(left)[..], &ops(right)[..]), (&[f, g, None], &[g2, f2, None]) if (f, g) == (f2, g2))
+            && left.walk().chain(right.walk()).all(is_plain)
+            && guard.is_none()
+    }
+}
