@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 
 use crate::combine::catalog::KindId;
-use crate::combine::egraph::{Application, Body, Class, ClassId, Edge, Nature, Tables, op_bit};
+use crate::combine::egraph::{
+    Application, Body, Class, ClassId, Edge, Nature, Tables, TermId, op_bit,
+};
 use crate::combine::freedom::Open;
 use crate::combine::orbit::Variant;
 use crate::combine::program::Program;
@@ -120,7 +122,7 @@ impl<'a> Search<'a> {
     fn without_aliases(&self, Slot { mut edge, blind, .. }: Slot) -> Edge {
         let tables = self.tables;
         for _ in 0..ALIAS_DEPTH {
-            let alias = |term| {
+            let alias = |term: TermId| {
                 if let Body::Alias(other) = tables.terms[term].body { Some(other) } else { None }
             };
             match tables.terms_of(edge.class()).find_map(alias) {
