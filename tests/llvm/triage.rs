@@ -7,8 +7,6 @@ mod logs;
 use std::io::{BufWriter, Read, Write};
 use std::process::{Command, Stdio};
 
-use wait4::Wait4;
-
 use self::logs::{Ids, Ring, Style};
 use crate::support::{SATCOMB, read, shared};
 
@@ -43,10 +41,14 @@ fn a_gigabyte_fits_in_constant_memory() {
         (written, rounds) = (written + ring.log.text.len(), rounds + 1);
         ring.log.text.clear();
     }
+    // `getrusage` would count what this process had in memory when it forked.
+    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let peak = peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() << 10;
     drop(stdin);
     let mut report = String::new();
     child.stdout.take().unwrap().read_to_string(&mut report).unwrap();
-    let peak = child.wait4().unwrap().rusage.maxrss;
+    child.wait().unwrap();
     println!("{} MB at most", peak >> 20);
     assert!(
         report.starts_with(&format!("loop: a cycle of 4 steps runs {rounds} times")),
